@@ -1,0 +1,125 @@
+//! What travels: ids, raw frames and typed messages.
+
+use crate::body::{BodyError, Packing};
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// Says what a message is. Both parts are 0 on a wire that does not carry them.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
+pub struct Id {
+    /// The id, or the first of two.
+    pub main: i64,
+    /// The second id, on layouts with a `sub_id` field.
+    pub sub: i64,
+}
+
+impl Id {
+    /// An id of one part.
+    pub const fn new(main: i64) -> Self {
+        Self { main, sub: 0 }
+    }
+
+    /// An id of two parts.
+    pub const fn pair(main: i64, sub: i64) -> Self {
+        Self { main, sub }
+    }
+}
+
+impl From<i32> for Id {
+    fn from(main: i32) -> Self {
+        Self::new(main.into())
+    }
+}
+
+impl From<u32> for Id {
+    fn from(main: u32) -> Self {
+        Self::new(main.into())
+    }
+}
+
+impl From<(i32, i32)> for Id {
+    fn from((main, sub): (i32, i32)) -> Self {
+        Self::pair(main.into(), sub.into())
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.sub {
+            0 => write!(f, "{}", self.main),
+            sub => write!(f, "{}/{sub}", self.main),
+        }
+    }
+}
+
+/// The values of a layout's `extra` fields, in the order in which it first names them.
+pub type Extras = [u64; 4];
+
+/// One message, with its body as bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Frame<'a> {
+    /// What the message is.
+    pub id: Id,
+    /// Header fields that belong to the application.
+    pub extras: Extras,
+    /// The body, with every transform undone.
+    pub body: &'a [u8],
+}
+
+impl<'a> Frame<'a> {
+    /// A frame whose extra fields are 0.
+    pub fn new(id: impl Into<Id>, body: &'a (impl AsRef<[u8]> + ?Sized)) -> Self {
+        Self { id: id.into(), extras: Extras::default(), body: body.as_ref() }
+    }
+}
+
+/// A type that travels under a fixed id. Generate it from a schema, or implement it by hand.
+pub trait Message: Sized {
+    /// The id that it travels under.
+    const ID: Id;
+    /// Its name in logs and errors.
+    const NAME: &'static str;
+
+    /// Appends the body to `out`. Only packed bodies need `packing`.
+    fn encode(&self, packing: &Packing, out: &mut Vec<u8>) -> Result<(), BodyError>;
+
+    /// Reads a whole body.
+    fn decode(body: &[u8], packing: &Packing) -> Result<Self, BodyError>;
+}
+
+/// A message that is answered.
+pub trait Request: Message {
+    /// The answer.
+    type Response: Message;
+}
+
+/// Anything that can be sent: a [`Message`] or a raw [`Frame`].
+pub trait Outgoing {
+    /// The frame to send. `scratch` is empty, and may hold the body.
+    fn to_frame<'a>(
+        &'a self,
+        packing: &Packing,
+        scratch: &'a mut Vec<u8>,
+    ) -> Result<Frame<'a>, BodyError>;
+}
+
+impl<M: Message> Outgoing for M {
+    #[inline]
+    fn to_frame<'a>(
+        &'a self,
+        packing: &Packing,
+        scratch: &'a mut Vec<u8>,
+    ) -> Result<Frame<'a>, BodyError> {
+        self.encode(packing, scratch)?;
+        Ok(Frame::new(M::ID, scratch))
+    }
+}
+
+impl Outgoing for Frame<'_> {
+    #[inline]
+    fn to_frame<'a>(&'a self, _: &Packing, _: &'a mut Vec<u8>) -> Result<Frame<'a>, BodyError> {
+        Ok(*self)
+    }
+}
