@@ -1,0 +1,55 @@
+//! What generated `Deserialize` implementations share. Not for use by hand.
+
+use serde::de::{Deserialize, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
+use std::{fmt, marker::PhantomData};
+
+/// A message that is read one key at a time.
+pub trait Object: Default {
+    /// Reads the value of `key`, or skips it if the key is unknown.
+    fn read_field<'de, A: MapAccess<'de>>(
+        &mut self,
+        key: &str,
+        map: &mut A,
+    ) -> Result<(), A::Error>;
+}
+
+/// Reads an object. Missing fields keep their defaults.
+pub fn deserialize<'de, T: Object, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
+    deserializer.deserialize_map(Fields(PhantomData))
+}
+
+/// Reads the value of the field `name`, which is `None` for `null`.
+pub fn value<'de, T: Deserialize<'de>, A: MapAccess<'de>>(
+    name: &str,
+    map: &mut A,
+) -> Result<Option<T>, A::Error> {
+    map.next_value().map_err(|cause| Error::custom(format_args!("field {name}: {cause}")))
+}
+
+/// Skips the value of an unknown key.
+pub fn skip<'de, A: MapAccess<'de>>(map: &mut A) -> Result<(), A::Error> {
+    map.next_value().map(|IgnoredAny| ())
+}
+
+struct Fields<T>(PhantomData<T>);
+
+impl<'de, T: Object> Visitor<'de> for Fields<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<T, A::Error> {
+        let mut object = T::default();
+        while let Some(Key(key)) = map.next_key()? {
+            object.read_field(&key, &mut map)?;
+        }
+        Ok(object)
+    }
+}
+
+/// Borrows from the body unless it has escapes, which a bare `Cow` would not.
+#[derive(serde::Deserialize)]
+#[serde(transparent)]
+struct Key<'a>(#[serde(borrow)] std::borrow::Cow<'a, str>);
