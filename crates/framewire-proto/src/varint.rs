@@ -1,0 +1,38 @@
+//! Protobuf's base-128 integers.
+
+use crate::Violation;
+
+/// Enough for 32 bits: lengths and ids.
+pub(crate) const SHORT: usize = 5;
+/// Enough for 64 bits.
+pub(crate) const LONG: usize = 10;
+
+/// The value and its size, or `None` if it has not all arrived.
+#[inline]
+pub(crate) fn read(
+    bytes: &[u8],
+    max: usize,
+    field: &'static str,
+) -> Result<Option<(u64, usize)>, Violation> {
+    if let Some(&byte @ ..0x80) = bytes.first() {
+        return Ok(Some((byte.into(), 1)));
+    }
+    let mut value = 0;
+    for (index, byte) in bytes.iter().take(max).enumerate() {
+        value |= u64::from(byte & 0x7f) << (7 * index);
+        if *byte < 0x80 {
+            return Ok(Some((value, index + 1)));
+        }
+    }
+    if bytes.len() < max { Ok(None) } else { Err(Violation::EndlessVarint { field, max }) }
+}
+
+#[inline]
+pub(crate) fn write(value: u64, out: &mut Vec<u8>) {
+    prost::encoding::encode_varint(value, out);
+}
+
+#[inline]
+pub(crate) fn size(value: u64) -> usize {
+    prost::encoding::encoded_len_varint(value)
+}
