@@ -1,6 +1,8 @@
 //! Packed bodies: fields in order, with no names.
 
 mod reader;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 pub use reader::PackedReader;
