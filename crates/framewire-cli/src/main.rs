@@ -1,0 +1,37 @@
+//! The `framewire` command.
+
+mod args;
+mod completions;
+mod wires;
+
+use clap::Parser;
+use std::io;
+use std::process::ExitCode;
+
+/// Serve, talk to and look inside any game wire
+#[derive(Parser)]
+#[command(name = "framewire", version, max_term_width = 100)]
+enum Command {
+    Wires(wires::Args),
+    Completions(completions::Args),
+}
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Wires(args) => wires::run(args),
+        Command::Completions(args) => completions::run(args),
+    };
+    match result {
+        Err(error) if !is_closed_pipe(&error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+/// As after `| head`. An error of a socket has context around it, and so is not taken for this.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let outermost = error.chain().next().and_then(|error| error.downcast_ref::<io::Error>());
+    outermost.is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
