@@ -49,7 +49,8 @@ fn check_id(
         problems.at_message(&message.descriptor, text);
     }
     if let Some(wire) = wire
-        && let Err(cause) = wire.check_id(id)
+        && let Err(cause) =
+            message.direction.map_or_else(|| wire.check_id(id), |way| wire.check_id_to(way, id))
     {
         let remedy = if wire.has_id() { "change the id or the wire" } else { "use id 0" };
         let text = format!("has id {id}, which the wire cannot carry: {cause}; {remedy}");
