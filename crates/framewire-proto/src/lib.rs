@@ -4,6 +4,7 @@
 //! time go in; messages and bytes come out. Applications use the `framewire` crate instead.
 
 pub mod body;
+pub mod dissector;
 pub mod layout;
 pub mod native;
 

@@ -82,6 +82,11 @@ impl Column {
         field.hex.chunks(8).map(constant).collect()
     }
 
+    /// Which of the extras it is.
+    pub fn extra(&self) -> Option<usize> {
+        self.slot.checked_sub(FIRST_EXTRA)
+    }
+
     pub fn max_width(&self) -> usize {
         match (self.width, self.role) {
             (0, Role::Length) => varint::SHORT,

@@ -11,7 +11,7 @@ use std::ops::Range;
 /// Where the parts of a whole frame lie.
 pub(super) struct Extent {
     pub payload: Range<usize>,
-    trailer: usize,
+    pub trailer: usize,
     pub len: usize,
 }
 

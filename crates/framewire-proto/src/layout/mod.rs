@@ -13,6 +13,7 @@
 mod check;
 mod column;
 mod decode;
+mod dissect;
 mod encode;
 mod file;
 mod plan;

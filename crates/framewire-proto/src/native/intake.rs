@@ -247,7 +247,7 @@ impl Intake {
 }
 
 /// Whether the whole preface has arrived.
-fn read_preface(bytes: &[u8]) -> Result<bool, Violation> {
+pub(super) fn read_preface(bytes: &[u8]) -> Result<bool, Violation> {
     match bytes.split_first_chunk() {
         None | Some((&MAGIC, [])) => Ok(false),
         Some((&MAGIC, [VERSION, ..])) => Ok(true),

@@ -2,6 +2,7 @@
 
 mod compressor;
 mod control;
+mod dissect;
 mod frame;
 mod intake;
 mod session;
@@ -10,6 +11,7 @@ pub use control::{Hello, Resume, Ticket};
 pub use session::{Handshake, ResumeError};
 
 pub(crate) use compressor::Compressor;
+pub(crate) use dissect::{content, frame_len, parts};
 pub(crate) use frame::{check_id, encode_message};
 pub(crate) use session::{Farewell, NativeSession};
 
