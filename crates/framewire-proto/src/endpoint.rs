@@ -96,6 +96,11 @@ impl Endpoint {
         self.outbox.backlog()
     }
 
+    /// The backlog without the latest-wins values, which are never acknowledged.
+    pub fn unconfirmed(&self) -> usize {
+        (self.outbox.end() - self.outbox.start()) as usize + self.outbox.lead.len()
+    }
+
     /// Bytes of input that have not been handled.
     #[inline]
     pub fn unhandled(&self) -> usize {
@@ -290,12 +295,13 @@ impl Endpoint {
         if let (Protocol::Layout(layout), true) = (&mut self.protocol, has_step)
             && let Err(reason) = layout.set_transform(transform, &mut self.outbox, codec)
         {
-            self.fail_output(reason);
+            self.fail(reason);
         }
         has_step
     }
 
-    fn fail_output(&mut self, reason: CloseReason) {
+    /// Like [`abort`](Self::abort), and gives `reason` as the end of input unless there is one.
+    pub fn fail(&mut self, reason: CloseReason) {
         self.end(reason);
         self.abort();
     }
@@ -322,7 +328,7 @@ impl Endpoint {
             Protocol::Layout(layout) => match layout.prepare(&mut self.outbox, codec) {
                 Ok(()) => layout.transmit(&mut self.outbox, codec, now, write),
                 Err(reason) => {
-                    self.fail_output(reason);
+                    self.fail(reason);
                     Ok(0)
                 }
             },
@@ -364,7 +370,7 @@ impl Endpoint {
                     false => self.expiry = Time::NEVER,
                 }
             }
-            Err(ResumeError::Impossible(violation)) => self.fail_output(violation.clone().into()),
+            Err(ResumeError::Impossible(violation)) => self.fail(violation.clone().into()),
             Err(_) => {}
         }
         result
@@ -454,7 +460,7 @@ impl Endpoint {
                 return;
             }
         }
-        self.fail_output(reason);
+        self.fail(reason);
     }
 
     #[inline]
@@ -486,9 +492,9 @@ impl Endpoint {
         let is_reading = self.is_reading();
         match &mut self.protocol {
             _ if self.link == Link::Gone => {}
-            _ if self.expiry <= now && self.is_closing => self.fail_output(slow_close(codec)),
+            _ if self.expiry <= now && self.is_closing => self.fail(slow_close(codec)),
             _ if self.expiry <= now => {
-                self.fail_output(
+                self.fail(
                     CloseKind::SessionLost.because("it was not resumed within the resume window"),
                 );
             }

@@ -68,7 +68,8 @@ impl Layout {
         &self.extra_names
     }
 
-    pub(crate) fn has_custom_step(&self) -> bool {
+    /// Whether it has a place for a per-connection [`Transform`](crate::Transform).
+    pub fn has_custom_step(&self) -> bool {
         self.spec.transforms.iter().any(|step| matches!(step, Step::Custom { .. }))
     }
 
