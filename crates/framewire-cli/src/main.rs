@@ -2,6 +2,7 @@
 
 mod args;
 mod completions;
+mod r#gen;
 mod wires;
 
 use clap::Parser;
@@ -12,12 +13,14 @@ use std::process::ExitCode;
 #[derive(Parser)]
 #[command(name = "framewire", version, max_term_width = 100)]
 enum Command {
+    Gen(r#gen::Args),
     Wires(wires::Args),
     Completions(completions::Args),
 }
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
+        Command::Gen(args) => r#gen::run(args),
         Command::Wires(args) => wires::run(args),
         Command::Completions(args) => completions::run(args),
     };
