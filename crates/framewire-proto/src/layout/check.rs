@@ -44,16 +44,21 @@ fn fields(spec: &LayoutSpec) -> impl Iterator<Item = (Place, &Field)> {
 
 pub(super) fn check(spec: &LayoutSpec) -> Result<(), Flaw> {
     fields(spec).try_for_each(|(place, field)| check_field(place, field))?;
-    Place("header", None).forbid(
-        spec.extra_names().len() > Extras::default().len(),
-        "a layout may have 4 extra fields; join neighbours into one of up to 8 bytes",
-    )?;
-    let widths =
-        [spec.body.string_prefix, spec.body.list_count, spec.body.tag_size.map(Size::from)];
-    Place("body", None).forbid(
-        widths.iter().any(|size| matches!(size, Some(Size::Bytes(0 | 9..)))),
-        "widths in a body are from 1 to 8 bytes",
-    )?;
+    if let Some(surplus) = spec.extra_names().get(Extras::default().len())
+        && let Some((place, _)) = fields(spec).find(|(_, f)| f.name.as_ref() == Some(surplus))
+    {
+        return place
+            .flaw("a layout may have 4 extra fields; join neighbours into one of up to 8 bytes");
+    }
+    let widths = [
+        ("body.string_prefix", spec.body.string_prefix),
+        ("body.list_count", spec.body.list_count),
+        ("body.tag_size", spec.body.tag_size.map(Size::from)),
+    ];
+    for (key, size) in widths {
+        let is_impossible = matches!(size, Some(Size::Bytes(0 | 9..)));
+        Place(key, None).forbid(is_impossible, "widths in a body are from 1 to 8 bytes")?;
+    }
     for direction in DIRECTIONS {
         let present: Vec<_> = fields(spec).filter(|(_, field)| field.travels(direction)).collect();
         check_repeats(&present)?;

@@ -81,8 +81,12 @@ impl Plan {
             Counts::Frame => counted,
         };
         let trailer = len - self.trailer_size;
-        if trailer < at {
-            let length = values[Role::Length];
+        // Only now are the widths of varints known, so the field's own bounds were not exact.
+        let length = values[Role::Length];
+        if len > self.max_frame {
+            let max = length.saturating_sub((len - self.max_frame) as u64);
+            return Err(Violation::LengthTooLong { length, max });
+        } else if trailer < at {
             return Err(Violation::LengthTooShort { length, min: length + (at - trailer) as u64 });
         }
         Ok((bytes.len() >= len).then_some(Extent { payload: at..trailer, trailer, len }))

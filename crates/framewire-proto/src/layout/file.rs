@@ -1,10 +1,10 @@
 //! Reads layout files, and says on which line they are wrong.
 
 use super::check::Flaw;
-use super::{Layout, LayoutSpec};
+use super::{Layout, LayoutSpec, Step};
 use serde::Deserialize;
 use std::path::Path;
-use toml::de::{DeTable, DeValue, Deserializer};
+use toml::de::{DeTable, DeValue, Deserializer, ValueDeserializer};
 
 /// Keys whose text is data, and so keeps its case.
 const VERBATIM: [&str; 5] = ["delimiter", "drop_before_delimiter", "pad", "key", "name"];
@@ -52,6 +52,12 @@ impl Layout {
         let mut root = DeTable::parse(text).map_err(unreadable)?;
         fold_case(root.get_mut(), false)
             .map_err(|offset| at(Some(offset), "this key is given twice; remove one"))?;
+        // Serde reads a whole step before it looks inside, and would then blame the list.
+        let steps = root.get_ref().get("transforms").and_then(|steps| steps.get_ref().as_array());
+        for step in steps.into_iter().flatten() {
+            Step::deserialize(ValueDeserializer::from(step.clone()))
+                .map_err(|error| at(Some(step.span().start), error.message()))?;
+        }
         let spec = LayoutSpec::deserialize(Deserializer::from(root.clone())).map_err(unreadable)?;
         Self::prepare(spec).map_err(|flaw| at(locate(root.get_ref(), &flaw), &flaw.message))
     }
@@ -74,7 +80,8 @@ fn fold_case(table: &mut DeTable<'_>, verbatim: bool) -> Result<(), usize> {
         *key.get_mut() = key.get_ref().to_lowercase().into();
         let name = key.get_ref().as_ref();
         fold_value(value.get_mut(), (verbatim && name != "hex") || VERBATIM.contains(&name))?;
-        let offset = key.span().start;
+        let twin = table.get_key_value(name).map(|(twin, _)| twin.span().start);
+        let offset = key.span().start.max(twin.unwrap_or(0));
         if table.insert(key, value).is_some() {
             return Err(offset);
         }
@@ -83,7 +90,9 @@ fn fold_case(table: &mut DeTable<'_>, verbatim: bool) -> Result<(), usize> {
 }
 
 fn locate(root: &DeTable<'_>, flaw: &Flaw) -> Option<usize> {
-    let (_, value) = root.iter().find(|(key, _)| key.get_ref() == flaw.key)?;
+    let mut path = flaw.key.split('.');
+    let top = root.get(path.next()?)?;
+    let value = path.try_fold(top, |table, key| table.get_ref().get(key))?;
     let item = flaw.index.and_then(|index| value.get_ref().as_array()?.get(index));
     Some(item.unwrap_or(value).span().start)
 }

@@ -218,7 +218,9 @@ impl LayoutSession {
 
     fn read_deadlines(&self, inbox: &Inbox, codec: &Codec) -> [Time; 2] {
         let idle = idle_timeout(codec).map_or(Time::NEVER, |idle| self.starved_since + idle);
-        [idle, codec.limits.frame_deadline(self.frame_started, inbox.queue.len())]
+        let started =
+            if self.starved_since == Time::NEVER { Time::NEVER } else { self.frame_started };
+        [idle, codec.limits.frame_deadline(started, inbox.queue.len())]
     }
 
     /// `reading` says whether more input is expected.
