@@ -1,7 +1,7 @@
 //! `framewire gen`.
 
+use framewire::Wire;
 use framewire_codegen::Schema;
-use framewire_proto::Wire;
 use std::io::{self, Write};
 use std::path::PathBuf;
 

@@ -2,7 +2,12 @@
 
 mod args;
 mod completions;
+mod connect;
+mod decode;
 mod r#gen;
+mod hex_dump;
+mod notation;
+mod proxy;
 mod wires;
 
 use clap::Parser;
@@ -13,6 +18,9 @@ use std::process::ExitCode;
 #[derive(Parser)]
 #[command(name = "framewire", version, max_term_width = 100)]
 enum Command {
+    Connect(connect::Args),
+    Proxy(proxy::Args),
+    Decode(decode::Args),
     Gen(r#gen::Args),
     Wires(wires::Args),
     Completions(completions::Args),
@@ -20,6 +28,9 @@ enum Command {
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
+        Command::Connect(args) => connect::run(args),
+        Command::Proxy(args) => proxy::run(args),
+        Command::Decode(args) => decode::run(args),
         Command::Gen(args) => r#gen::run(args),
         Command::Wires(args) => wires::run(args),
         Command::Completions(args) => completions::run(args),

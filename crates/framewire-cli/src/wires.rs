@@ -2,7 +2,7 @@
 
 use crate::args::WireArg;
 use anyhow::Context;
-use framewire_proto::layout::{PRESETS, Preset};
+use framewire::layout::{PRESETS, Preset};
 use std::io::{self, Write};
 
 /// List the built-in wires, or print one as a layout file to start from

@@ -165,6 +165,11 @@ impl<'a> Piece<'a> {
         parts
     }
 
+    /// Where in the stream the [`culprit`](Self::culprit) starts, or else the piece itself.
+    pub fn fault_offset(&self) -> u64 {
+        self.offset + self.culprit().map_or(0, |part| part.range.start as u64)
+    }
+
     /// The part to blame, if it is wrong and one part is at fault.
     pub fn culprit(&self) -> Option<Part<'a>> {
         let (Content::Damaged(violation) | Content::Lost(violation)) = &self.content else {

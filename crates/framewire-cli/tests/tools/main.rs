@@ -1,0 +1,7 @@
+//! The tools, through the real binary and real sockets.
+
+mod command;
+mod decode;
+mod generate;
+mod proxy;
+mod usage;
