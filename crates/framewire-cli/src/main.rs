@@ -1,6 +1,7 @@
 //! The `framewire` command.
 
 mod args;
+mod bench;
 mod completions;
 mod connect;
 mod decode;
@@ -22,6 +23,7 @@ enum Command {
     Proxy(proxy::Args),
     Decode(decode::Args),
     Gen(r#gen::Args),
+    Bench(bench::Args),
     Wires(wires::Args),
     Completions(completions::Args),
 }
@@ -32,6 +34,7 @@ fn main() -> ExitCode {
         Command::Proxy(args) => proxy::run(args),
         Command::Decode(args) => decode::run(args),
         Command::Gen(args) => r#gen::run(args),
+        Command::Bench(args) => bench::run(args),
         Command::Wires(args) => wires::run(args),
         Command::Completions(args) => completions::run(args),
     };

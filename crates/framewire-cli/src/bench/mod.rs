@@ -1,0 +1,128 @@
+//! `framewire bench`: a load generator that checks every delivery.
+
+mod body;
+mod churn;
+mod ledger;
+mod meter;
+mod player;
+mod process;
+mod relay;
+mod report;
+mod shape;
+mod swarm;
+mod traffic;
+
+use crate::args::WireArg;
+use anyhow::{Context, Result, ensure};
+use body::{Bodies, Content};
+use clap::error::ErrorKind;
+use framewire::proto::{Codec, Direction, Limits, Wire};
+use framewire::transport::{Address, Trust};
+use meter::{Meter, Timing};
+use process::Process;
+use relay::Calls;
+use shape::{Changes, Shape, Workload};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+use swarm::Swarm;
+use traffic::Traffic;
+
+/// Descriptors for everything that is not a connection.
+const SPARE_DESCRIPTORS: u64 = 32;
+
+/// Load a server, check every delivery, and report its rate and latency
+///
+/// The server must behave like `framewire serve --app relay`. On a wire with no id, workloads
+/// with rooms need `--app broadcast`, and the others `--app echo`.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The server, which must be yours to load
+    #[arg(default_value = "tcp://127.0.0.1:7000")]
+    url: Address,
+    #[command(flatten)]
+    wire: WireArg,
+    /// What the clients do
+    #[arg(long, value_enum, default_value = "pingpong")]
+    workload: Workload,
+    /// What fills the bodies
+    #[arg(long, value_enum, default_value = "random")]
+    content: Content,
+    #[command(flatten)]
+    timing: Timing,
+    /// Trust the certificates in this PEM file, in place of the system's
+    #[arg(long, value_name = "FILE")]
+    ca: Option<PathBuf>,
+    /// Also report the CPU time and memory of this process, the server (Linux)
+    #[arg(long)]
+    pid: Option<u32>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    changes: Changes,
+}
+
+/// What every workload works with.
+struct Run {
+    shape: Shape,
+    swarm: Swarm,
+    bodies: Bodies,
+    calls: Calls,
+    meter: Meter,
+    patience: Duration,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let wire = args.wire.load()?;
+    let shape = Shape::new(args.workload, &args.changes, &wire).unwrap_or_else(|error| {
+        clap::Error::raw(ErrorKind::ArgumentConflict, format!("{error}\n")).exit()
+    });
+    let mut run = Run::new(&args, wire, shape)?;
+    match shape.workload {
+        Workload::Idle => churn::idle(&mut run)?,
+        Workload::Connects => churn::connects(&mut run)?,
+        Workload::Joins => churn::joins(&mut run)?,
+        Workload::Resume => churn::resume(&mut run)?,
+        _ => {
+            churn::assemble(&mut run)?;
+            Traffic::new(&mut run)?.flow()?;
+        }
+    }
+    run.swarm.disband();
+    let report = run.meter.report(shape)?;
+    match args.json {
+        true => writeln!(io::stdout(), "{}", serde_json::to_string(&report)?)?,
+        false => write!(io::stdout(), "{report}")?,
+    }
+    Ok(())
+}
+
+impl Run {
+    fn new(args: &Args, wire: Wire, shape: Shape) -> Result<Self> {
+        let needed = shape.connections as u64 + SPARE_DESCRIPTORS;
+        let allowed = rlimit::increase_nofile_limit(u64::MAX)?;
+        ensure!(
+            needed <= allowed,
+            "{} connections need {needed} file descriptors, and the system allows {allowed}",
+            shape.connections
+        );
+        let trust = match &args.ca {
+            Some(path) => Trust::pem_file(path).context("cannot use --ca")?,
+            None => Trust::default(),
+        };
+        let patience = args.timing.patience;
+        let limits = Limits { handshake_timeout: patience, ..Limits::default() };
+        let mut codec = Codec::new(wire.clone(), Direction::ToServer, limits);
+        let mut bodies = Bodies::new(&wire, shape.size, args.content);
+        bodies.check_fit(&mut codec)?;
+        Ok(Self {
+            shape,
+            swarm: Swarm::new(args.url.clone(), trust, codec)?,
+            bodies,
+            calls: Calls::new(&wire, &shape),
+            meter: Meter::new(args.timing, args.pid.map(Process))?,
+            patience,
+        })
+    }
+}
