@@ -18,7 +18,23 @@ fn is_separator(found: char) -> bool {
         || matches!(found, '-' | ':' | ',' | ';' | '[' | ']' | '{' | '}' | '"' | '\'')
 }
 
+/// Most words are one byte, so that case comes first.
+#[inline]
 fn read_word(word: &str, out: &mut Vec<u8>) -> Result<()> {
+    let digit = |byte: u8| char::from(byte).to_digit(16);
+    match *word.as_bytes() {
+        [] => {}
+        [high, low] | [b'0', b'x', high, low]
+            if let (Some(high), Some(low)) = (digit(high), digit(low)) =>
+        {
+            out.push((high << 4 | low) as u8);
+        }
+        _ => read_long_word(word, out)?,
+    }
+    Ok(())
+}
+
+fn read_long_word(word: &str, out: &mut Vec<u8>) -> Result<()> {
     let start = out.len();
     out.resize(start + word.len() / 2, 0);
     if !word.contains(['x', 'X']) && const_hex::decode_to_slice(word, &mut out[start..]).is_ok() {

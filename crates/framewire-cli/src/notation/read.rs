@@ -130,12 +130,17 @@ impl Notation {
 }
 
 fn read_id(value: &Value) -> Result<Id> {
+    // Some languages write every number with a point. Up to 2^53, that loses nothing.
+    let whole = |value: &Value| {
+        let float = value.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 9e15);
+        value.as_i64().or(float.map(|float| float as i64))
+    };
     let id = match value {
         Value::String(text) => parse_id(text.trim()),
         Value::Array(parts) if parts.len() == 2 => {
-            parts[0].as_i64().zip(parts[1].as_i64()).map(|(main, sub)| Id::pair(main, sub))
+            whole(&parts[0]).zip(whole(&parts[1])).map(|(main, sub)| Id::pair(main, sub))
         }
-        _ => value.as_i64().map(Id::new),
+        _ => whole(value).map(Id::new),
     };
     id.with_context(|| format!("the id {value} is not a whole number or [main,sub]"))
 }
