@@ -12,18 +12,17 @@ mod shape;
 mod swarm;
 mod traffic;
 
-use crate::args::WireArg;
-use anyhow::{Context, Result, ensure};
+use crate::args::{TrustArg, WireArg};
+use anyhow::{Result, ensure};
 use body::{Bodies, Content};
 use clap::error::ErrorKind;
 use framewire::proto::{Codec, Direction, Limits, Wire};
-use framewire::transport::{Address, Trust};
+use framewire::transport::Address;
 use meter::{Meter, Timing};
 use process::Process;
 use relay::Calls;
 use shape::{Changes, Shape, Workload};
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::time::Duration;
 use swarm::Swarm;
 use traffic::Traffic;
@@ -50,9 +49,8 @@ pub struct Args {
     content: Content,
     #[command(flatten)]
     timing: Timing,
-    /// Trust the certificates in this PEM file, in place of the system's
-    #[arg(long, value_name = "FILE")]
-    ca: Option<PathBuf>,
+    #[command(flatten)]
+    trust: TrustArg,
     /// Also report the CPU time and memory of this process, the server (Linux)
     #[arg(long)]
     pid: Option<u32>,
@@ -107,10 +105,6 @@ impl Run {
             "{} connections need {needed} file descriptors, and the system allows {allowed}",
             shape.connections
         );
-        let trust = match &args.ca {
-            Some(path) => Trust::pem_file(path).context("cannot use --ca")?,
-            None => Trust::default(),
-        };
         let patience = args.timing.patience;
         let limits = Limits { handshake_timeout: patience, ..Limits::default() };
         let mut codec = Codec::new(wire.clone(), Direction::ToServer, limits);
@@ -118,7 +112,7 @@ impl Run {
         bodies.check_fit(&mut codec)?;
         Ok(Self {
             shape,
-            swarm: Swarm::new(args.url.clone(), trust, codec)?,
+            swarm: Swarm::new(args.url.clone(), args.trust.load()?, codec)?,
             bodies,
             calls: Calls::new(&wire, &shape),
             meter: Meter::new(args.timing, args.pid.map(Process))?,
