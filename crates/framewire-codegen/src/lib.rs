@@ -12,6 +12,7 @@
 //! the settings, and [`Schema`] is the model for tools and for generators of other languages.
 
 mod build_script;
+mod csharp;
 mod error;
 mod rust;
 mod schema;
@@ -19,6 +20,7 @@ mod schema;
 mod walker;
 
 pub use build_script::{Build, compile};
+pub use csharp::{write_csharp, write_csharp_wire};
 pub use error::Error;
 pub use prost_reflect;
 pub use rust::write_rust;
