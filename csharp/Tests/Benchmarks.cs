@@ -1,0 +1,47 @@
+using System;
+using System.Collections.Generic;
+using System.Diagnostics;
+using System.Linq;
+using Game;
+
+namespace Framewire.Tests
+{
+    /// <summary>Run with the argument <c>Benchmarks</c>. They print figures, and judge none.</summary>
+    public static class Benchmarks
+    {
+        public static void PollOfAThousandMessages()
+        {
+            foreach ((string wire, Protocol protocol) in AllocationTests.Protocols)
+            {
+                Rig writer = Rig.Connected(protocol);
+                for (uint tick = 0; tick < 1000; tick++)
+                {
+                    writer.Client.Send(new Move { X = 1.5f, Y = -2, Tick = tick, Running = true });
+                }
+                writer.Client.Flush();
+                byte[] frames = writer.Link.Writes.Single();
+                Console.WriteLine($"      {wire}: {Median(protocol, frames, reuse: true):F0} us reusing one object, {Median(protocol, frames, reuse: false):F0} us with new ones");
+            }
+        }
+
+        /// <summary>On the real clock, and counting the work of taking the bytes in.</summary>
+        private static double Median(Protocol protocol, byte[] frames, bool reuse)
+        {
+            var rig = new Rig(protocol, new ClientOptions { PollTime = TimeSpan.FromSeconds(1) });
+            var clock = Stopwatch.StartNew();
+            rig.Client.Options.Clock = () => clock.Elapsed;
+            rig.Connect(protocol);
+            rig.Client.On<Move>(_ => { }, reuse);
+            var times = new List<double>();
+            for (int round = 0; round < 1000; round++)
+            {
+                rig.Link.Arrived.Append(frames);
+                var time = Stopwatch.StartNew();
+                int count = rig.Client.Poll();
+                times.Add(time.Elapsed.TotalMilliseconds * 1000);
+                Check.Equal(1000, count);
+            }
+            return times.OrderBy(time => time).ElementAt(times.Count / 2);
+        }
+    }
+}
