@@ -83,6 +83,43 @@ fn messages_that_never_come_are_noticed() {
     assert_fails(against(go_quiet, "--in-flight 8 --patience 2s"), 1, "still missing");
 }
 
+/// A room of three with one sender, in which only the last member suffers the fault.
+fn against_room(fault: Fault) -> Output {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    std::thread::spawn(move || -> io::Result<()> {
+        let mut frame = vec![0; 8 + 32];
+        let mut members = [(); 3].map(|()| listener.accept().unwrap().0);
+        for member in &mut members {
+            member.set_nodelay(true)?;
+            member.read_exact(&mut frame)?;
+            member.write_all(&frame)?;
+        }
+        for number in 0.. {
+            members[0].read_exact(&mut frame)?;
+            members[0].write_all(&frame)?;
+            members[1].write_all(&frame)?;
+            members[2].write_all(&fault(number, frame.clone()))?;
+        }
+        Ok(())
+    });
+    let load = "--workload fanout --connections 3 --senders 1 --size 32 --patience 2s";
+    bench(&format!("tcp://{address} --wire id32-len32 --warmup 0s --duration 500ms {load}"))
+}
+
+#[test]
+fn a_fault_at_one_member_of_a_room_is_noticed() {
+    assert!(against_room(|_, frame| frame).status.success());
+    let flip: Fault = |number, mut frame| {
+        frame[39] ^= u8::from(number == 9);
+        frame
+    };
+    assert_fails(against_room(flip), 1, "content changed");
+    let skip: Fault = |number, frame| if number == 9 { Vec::new() } else { frame };
+    assert_fails(against_room(skip), 1, "message 10 of connection 0 arrived in place of 9");
+    assert_fails(against_room(|_, _| Vec::new()), 1, "still missing");
+}
+
 #[test]
 fn a_rate_beyond_the_generator_is_blamed_on_the_generator() {
     let output = against(|_, frame| frame, "--rate 100000000 --json --patience 60s");

@@ -157,6 +157,15 @@ impl Endpoint {
         handshake.filter(|_| !discards)
     }
 
+    /// Counts `len` bytes as received and handled, for an owner that has recognised them by sight.
+    /// They must be whole frames of [`Kind::Message`], and nothing may be [unhandled](Self::unhandled).
+    #[inline]
+    pub fn skip(&mut self, now: Time, len: usize) {
+        if let (Protocol::Native(native), 1..) = (&mut self.protocol, len) {
+            native.skip(now, len);
+        }
+    }
+
     /// The peer has closed its half of the connection.
     pub fn receive_eof(&mut self, now: Time) {
         self.saw_eof = true;

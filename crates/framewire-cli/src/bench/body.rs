@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use framewire::proto::body::Encoding;
-use framewire::proto::{Codec, Frame, Kind, Wire};
+use framewire::proto::{Codec, Frame, Id, Kind, Wire};
 
 /// The length of a stamp, and so of the shortest body.
 pub const STAMP: usize = 8;
@@ -31,6 +31,21 @@ pub struct Stamp {
 
 impl Stamp {
     const ZERO: u64 = u64::from_le_bytes([FIRST_CHARACTER; STAMP]);
+
+    /// Checks that this is the message that is `due`.
+    #[inline]
+    pub fn expect(self, due: Self) -> Result<()> {
+        let (Self { who, number }, due_number) = (self, due.number);
+        ensure!(
+            who == due.who,
+            "a message from connection {who} arrived, which was meant for others"
+        );
+        ensure!(
+            number == due_number,
+            "message {number} of connection {who} arrived in place of {due_number}"
+        );
+        Ok(())
+    }
 
     #[inline]
     fn to_bytes(self) -> [u8; STAMP] {
@@ -93,6 +108,13 @@ impl Bodies {
         self.body.extend_from_slice(&stamp.to_bytes());
         self.body.extend_from_slice(&self.filler[self.filler_range(stamp)]);
         &self.body
+    }
+
+    /// Like [`Self::read`], for a frame that must have this `id`.
+    #[inline]
+    pub fn read_frame(&self, id: Id, frame: Frame<'_>) -> Result<Stamp> {
+        ensure!(frame.id == id, "a message arrived with id {} in place of {id}", frame.id);
+        self.read(frame.body)
     }
 
     /// The stamp of `body`, if all of it is as it was written.

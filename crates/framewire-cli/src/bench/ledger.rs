@@ -97,8 +97,7 @@ impl Account<'_> {
         else {
             bail!("a message from connection {who} arrived, which was meant for others");
         };
-        let due = *expected & STAMP_MASK;
-        ensure!(number == due, "message {number} of connection {who} arrived in place of {due}");
+        Stamp { who, number }.expect(Stamp { who, number: *expected & STAMP_MASK })?;
         let position = expected.wrapping_sub(sender.oldest) as usize;
         let Some(message) = sender.outstanding.get_mut(position) else {
             bail!("message {number} of connection {who} arrived, but was never sent");

@@ -116,6 +116,17 @@ impl Meter {
         }
     }
 
+    /// Fails once deliveries have been `missing` for too long after the measured part.
+    #[inline]
+    pub fn check_patience(&self, now: Time, missing: u64) -> Result<()> {
+        let patience = self.timing.patience;
+        ensure!(
+            self.closed.is_none_or(|closed| now < closed.at + patience),
+            "{missing} deliveries were still missing {patience:?} after the last send"
+        );
+        Ok(())
+    }
+
     pub fn open(&mut self, now: Time) -> Result<()> {
         self.end_streak();
         self.opened = Some(self.read(now)?);
@@ -141,12 +152,17 @@ impl Meter {
 
     #[inline]
     pub fn record(&mut self, sent: Time, arrived: Time) {
-        self.count += 1;
+        self.record_many(sent, arrived, 1);
+    }
+
+    #[inline]
+    pub fn record_many(&mut self, sent: Time, arrived: Time, count: u64) {
+        self.count += count;
         if (sent, arrived) != (self.streak.0, self.streak.1) {
             self.end_streak();
             (self.streak.0, self.streak.1) = (sent, arrived);
         }
-        self.streak.2 += 1;
+        self.streak.2 += count;
     }
 
     /// Latency counts from the opening until the last delivery, so that stragglers are in it.

@@ -2,6 +2,7 @@
 
 mod body;
 mod churn;
+mod echoes;
 mod ledger;
 mod meter;
 mod player;
@@ -10,13 +11,15 @@ mod relay;
 mod report;
 mod shape;
 mod swarm;
+mod tape;
 mod traffic;
+mod transcript;
 
 use crate::args::{TrustArg, WireArg};
 use anyhow::{Result, ensure};
 use body::{Bodies, Content};
 use clap::error::ErrorKind;
-use framewire::proto::{Codec, Direction, Limits, Wire};
+use framewire::proto::{Codec, Direction, Id, Limits, Wire};
 use framewire::transport::Address;
 use meter::{Meter, Timing};
 use process::Process;
@@ -84,7 +87,10 @@ pub fn run(args: Args) -> Result<()> {
         Workload::Resume => churn::resume(&mut run)?,
         _ => {
             churn::assemble(&mut run)?;
-            Traffic::new(&mut run)?.flow()?;
+            match echoes::cycle_len(&shape) {
+                Some(len) => echoes::flow(&mut run, len)?,
+                None => Traffic::new(&mut run)?.flow()?,
+            }
         }
     }
     run.swarm.disband();
@@ -97,6 +103,15 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 impl Run {
+    /// The id of the workload's messages.
+    fn id(&mut self) -> Id {
+        match self.shape.room_size {
+            _ if !self.swarm.codec().wire().has_id() => Id::default(),
+            Some(_) => relay::BROADCAST,
+            None => relay::ECHO,
+        }
+    }
+
     fn new(args: &Args, wire: Wire, shape: Shape) -> Result<Self> {
         let needed = shape.connections as u64 + SPARE_DESCRIPTORS;
         let allowed = rlimit::increase_nofile_limit(u64::MAX)?;

@@ -7,6 +7,30 @@ use framewire::transport::Transport;
 use mio::net::TcpStream;
 use std::io::{self, ErrorKind};
 
+/// Room for the ack and the pong that a native server puts before its messages.
+const MAX_LEAD: usize = 32;
+
+/// Takes what a player receives, with its time of arrival.
+pub trait Sink {
+    fn deliver(&mut self, frame: Frame<'_>, now: Time) -> Result<()>;
+
+    /// The frame that should come next, as it travels. Empty if that is not known.
+    fn expected(&self) -> &[u8] {
+        &[]
+    }
+
+    /// Takes the whole frames at the start of `bytes` that it knows by sight. Returns their length.
+    fn recognise(&mut self, _bytes: &[u8], _now: Time) -> Result<usize> {
+        Ok(0)
+    }
+}
+
+impl<F: FnMut(Frame<'_>) -> Result<()>> Sink for F {
+    fn deliver(&mut self, frame: Frame<'_>, _: Time) -> Result<()> {
+        self(frame)
+    }
+}
+
 pub struct Player {
     pub endpoint: Endpoint,
     pub connection: Connection,
@@ -44,7 +68,7 @@ impl Player {
         buffer: &mut [u8],
         hung_up: bool,
         clock: impl Fn() -> Time,
-        mut deliver: impl FnMut(Frame<'_>, Time) -> Result<()>,
+        mut sink: impl Sink,
     ) -> Result<()> {
         if !self.connection.is_established {
             self.connection.establish().context("cannot connect")?;
@@ -55,15 +79,7 @@ impl Player {
             if len == 0 {
                 bail!("the server closed the connection");
             }
-            let now = clock();
-            if let Some(Handshake::Retry(_)) = self.endpoint.receive(codec, now, &buffer[..len]) {
-                bail!("the server put off a resume");
-            }
-            while let Some(incoming) = self.endpoint.next(codec, now)? {
-                if incoming.kind != Kind::Heartbeat {
-                    deliver(incoming.frame, now)?;
-                }
-            }
+            absorb(&mut self.endpoint, codec, clock(), &buffer[..len], &mut sink)?;
             if short_read_drains && len < buffer.len() {
                 break;
             }
@@ -98,6 +114,51 @@ impl Player {
         }
         self.flush(codec, now)
     }
+}
+
+/// Lets `sink` recognise what it can of `bytes`, and decodes the rest.
+#[inline]
+fn absorb(
+    endpoint: &mut Endpoint,
+    codec: &mut Codec,
+    now: Time,
+    mut bytes: &[u8],
+    sink: &mut impl Sink,
+) -> Result<()> {
+    if endpoint.unhandled() > 0 {
+        let lacking = sink.expected().len().saturating_sub(endpoint.unhandled()).min(bytes.len());
+        decode(endpoint, codec, now, &bytes[..lacking], sink)?;
+        bytes = &bytes[lacking..];
+    }
+    let mut leads = 0..bytes.len().min(MAX_LEAD);
+    if let Some(lead @ 1..) = leads.find(|lead| bytes[*lead..].starts_with(sink.expected())) {
+        decode(endpoint, codec, now, &bytes[..lead], sink)?;
+        bytes = &bytes[lead..];
+    }
+    if endpoint.unhandled() == 0 {
+        let known = sink.recognise(bytes, now)?;
+        endpoint.skip(now, known);
+        bytes = &bytes[known..];
+    }
+    decode(endpoint, codec, now, bytes, sink)
+}
+
+fn decode(
+    endpoint: &mut Endpoint,
+    codec: &mut Codec,
+    now: Time,
+    bytes: &[u8],
+    sink: &mut impl Sink,
+) -> Result<()> {
+    if let Some(Handshake::Retry(_)) = endpoint.receive(codec, now, bytes) {
+        bail!("the server put off a resume");
+    }
+    while let Some(incoming) = endpoint.next(codec, now)? {
+        if incoming.kind != Kind::Heartbeat {
+            sink.deliver(incoming.frame, now)?;
+        }
+    }
+    Ok(())
 }
 
 #[inline]

@@ -82,7 +82,7 @@ impl Calls {
     /// Reads from a player, and returns the time of its call if that has been answered.
     pub fn read(&mut self, swarm: &mut Swarm, ready: Ready) -> Result<Option<Time>> {
         let mut answered = None;
-        swarm.read(ready, |frame, _| {
+        swarm.read(ready, |frame: Frame<'_>| {
             let found = (frame.id, self.bodies.read(frame.body)?);
             match self.awaited[ready.player].take_if(|(id, stamp, _)| (*id, *stamp) == found) {
                 Some((.., called)) => (answered, self.out) = (Some(called), self.out - 1),

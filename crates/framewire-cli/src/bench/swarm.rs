@@ -1,9 +1,9 @@
 //! All the clients of the load, on one thread.
 
-use super::player::{Connection, Player};
+use super::player::{Connection, Player, Sink};
 use anyhow::{Context, Result};
 use framewire::proto::native::Hello;
-use framewire::proto::{CloseKind, Codec, Endpoint, Frame, Kind, Time};
+use framewire::proto::{CloseKind, Codec, Direction, Endpoint, Frame, Kind, Time};
 use framewire::transport::{Address, Transport, Trust};
 use mio::net::TcpStream;
 use mio::{Events, Interest, Poll, Token};
@@ -71,8 +71,13 @@ impl Swarm {
         self.now
     }
 
-    pub fn has_ids(&self) -> bool {
-        self.codec.wire().has_id()
+    pub fn codec(&mut self) -> &mut Codec {
+        &mut self.codec
+    }
+
+    /// For encoding what the server is expected to send.
+    pub fn server_codec(&self) -> Codec {
+        Codec::new(self.codec.wire().clone(), Direction::ToClient, self.codec.limits().clone())
     }
 
     /// Starts a session for the next player, or a new one for a player that has left.
@@ -124,6 +129,14 @@ impl Swarm {
         sent.map(drop).context("this wire cannot carry the load's messages")
     }
 
+    /// Queues frames that have been encoded.
+    #[inline]
+    pub fn push(&mut self, player: usize, frames: &[u8]) {
+        if !frames.is_empty() {
+            self.players[player].endpoint.push(&mut self.codec, frames);
+        }
+    }
+
     #[inline]
     pub fn flush(&mut self, player: usize) -> Result<()> {
         let flushed = self.players[player].flush(&mut self.codec, self.now);
@@ -132,14 +145,10 @@ impl Swarm {
 
     /// Hands over a player's messages, with their time of arrival. Follow it with a flush.
     #[inline]
-    pub fn read(
-        &mut self,
-        Ready { player, hung_up }: Ready,
-        deliver: impl FnMut(Frame<'_>, Time) -> Result<()>,
-    ) -> Result<()> {
+    pub fn read(&mut self, Ready { player, hung_up }: Ready, sink: impl Sink) -> Result<()> {
         let clock = || Time::ZERO + self.origin.elapsed();
         self.players[player]
-            .read(&mut self.codec, &mut self.buffer, hung_up, clock, deliver)
+            .read(&mut self.codec, &mut self.buffer, hung_up, clock, sink)
             .with_context(|| self.name(player))
     }
 

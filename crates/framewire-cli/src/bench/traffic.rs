@@ -1,20 +1,33 @@
 //! Workloads that echo or broadcast on connections that stay.
 
 use super::Run;
-use super::ledger::Ledger;
-use super::relay::{BROADCAST, ECHO};
+use super::body::Bodies;
+use super::ledger::{Account, Ledger};
+use super::meter::Meter;
+use super::player::Sink;
+use super::relay::Calls;
 use super::shape::Pace;
 use super::swarm::Ready;
-use anyhow::{Result, ensure};
-use framewire::proto::{Frame, Id, Time};
+use super::transcript::Transcript;
+use anyhow::Result;
+use framewire::proto::{Codec, Frame, Id, Time};
 use std::time::Duration;
 
 /// Long enough for a server to go back to sleep, and for a room's window to close.
 const LONE_GAP: Duration = Duration::from_millis(5);
 
+/// Bytes of transcript for one room, and for all of them.
+const MAX_TRANSCRIPT: usize = 4 << 20;
+const MAX_TRANSCRIPTS: usize = 32 << 20;
+
 pub struct Traffic<'a> {
     run: &'a mut Run,
     ledger: Ledger,
+    /// One for each room, or none where too few would read it to repay its writing.
+    transcripts: Vec<Transcript>,
+    server: Codec,
+    /// Deliveries to each player.
+    received: Vec<usize>,
     id: Id,
     order: Vec<usize>,
     /// Messages sent by the clock, and when the next is due.
@@ -25,14 +38,25 @@ pub struct Traffic<'a> {
 
 impl<'a> Traffic<'a> {
     pub fn new(run: &'a mut Run) -> Result<Self> {
-        let id = match run.shape.room_size {
-            _ if !run.swarm.has_ids() => Id::default(),
-            Some(_) => BROADCAST,
-            None => ECHO,
-        };
+        let (id, server, shape) = (run.id(), run.swarm.server_codec(), run.shape);
+        let rooms =
+            shape.room_size.filter(|size| *size > 2).map(|size| shape.connections.div_ceil(size));
+        let transcripts = (0..rooms.unwrap_or(0)).map(|_| Transcript::default()).collect();
+        let received = vec![0; shape.connections];
         let (ledger, order) = (Ledger::new(run.shape)?, run.shape.sending_order());
         let start = run.swarm.now();
-        Ok(Self { run, ledger, id, order, turn: 0, due: start, start })
+        Ok(Self {
+            run,
+            ledger,
+            transcripts,
+            server,
+            received,
+            id,
+            order,
+            turn: 0,
+            due: start,
+            start,
+        })
     }
 
     /// Sends for the warm-up and the duration, then waits for what is missing.
@@ -108,33 +132,72 @@ impl<'a> Traffic<'a> {
     }
 
     fn receive(&mut self, ready: Ready) -> Result<()> {
-        let Run { swarm, bodies, calls, meter, .. } = &mut *self.run;
-        let (id, mut account) = (self.id, self.ledger.account(ready.player));
-        swarm.read(ready, |frame, now| {
-            ensure!(frame.id == id, "a message arrived with id {} in place of {id}", frame.id);
-            match bodies.read(frame.body).and_then(|stamp| account.settle(stamp)) {
-                Ok(sent) => meter.record(sent, now),
-                Err(_) if calls.are_overheard && calls.is_call(frame.body) => {}
-                Err(error) => return Err(error),
-            }
-            Ok(())
-        })
+        let Run { swarm, bodies, calls, meter, shape, .. } = &mut *self.run;
+        let max_transcript = MAX_TRANSCRIPT.min(MAX_TRANSCRIPTS / self.transcripts.len().max(1));
+        let checker = Checker {
+            id: self.id,
+            account: self.ledger.account(ready.player),
+            received: &mut self.received[ready.player],
+            transcript: self.transcripts.get_mut(ready.player / shape.audience()),
+            max_transcript,
+            server: &mut self.server,
+            bodies,
+            calls,
+            meter,
+        };
+        swarm.read(ready, checker)
     }
 
     fn drain(mut self) -> Result<()> {
-        let patience = self.run.patience;
-        let deadline = self.run.swarm.now() + patience;
         while self.ledger.missing() > 0 {
-            ensure!(
-                self.run.swarm.now() < deadline,
-                "{} deliveries were still missing {patience:?} after the last send",
-                self.ledger.missing()
-            );
-            if let Some(ready) = self.run.swarm.wait(deadline)? {
+            self.run.meter.check_patience(self.run.swarm.now(), self.ledger.missing())?;
+            if let Some(ready) = self.run.swarm.wait(Time::NEVER)? {
                 self.receive(ready)?;
                 self.run.swarm.flush(ready.player)?;
             }
         }
         Ok(())
+    }
+}
+
+/// Checks what one player receives.
+struct Checker<'a> {
+    id: Id,
+    account: Account<'a>,
+    received: &'a mut usize,
+    transcript: Option<&'a mut Transcript>,
+    max_transcript: usize,
+    server: &'a mut Codec,
+    bodies: &'a Bodies,
+    calls: &'a Calls,
+    meter: &'a mut Meter,
+}
+
+impl Sink for Checker<'_> {
+    fn deliver(&mut self, frame: Frame<'_>, now: Time) -> Result<()> {
+        if self.calls.are_overheard && self.calls.is_call(frame.body) {
+            return Ok(());
+        }
+        let stamp = self.bodies.read_frame(self.id, frame)?;
+        self.meter.record(self.account.settle(stamp)?, now);
+        if let Some(transcript) = &mut self.transcript {
+            transcript.note(*self.received, (stamp, &frame), self.server, self.max_transcript)?;
+        }
+        *self.received += 1;
+        Ok(())
+    }
+
+    fn expected(&self) -> &[u8] {
+        self.transcript.as_ref().map_or(&[], |transcript| transcript.frame(*self.received))
+    }
+
+    fn recognise(&mut self, bytes: &[u8], now: Time) -> Result<usize> {
+        let Some(transcript) = &self.transcript else { return Ok(0) };
+        let (stamps, len) = transcript.recognise(*self.received, bytes);
+        for stamp in stamps {
+            self.meter.record(self.account.settle(*stamp)?, now);
+        }
+        *self.received += stamps.len();
+        Ok(len)
     }
 }

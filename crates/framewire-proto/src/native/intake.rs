@@ -226,6 +226,13 @@ impl Intake {
         decode_message(header, inbox.queue.advance(header.len), max_message, scratch).map(Some)
     }
 
+    /// Counts messages that never entered the inbox.
+    pub fn skip(&mut self, now: Time, len: usize) {
+        self.received += len as u64;
+        self.handled += len as u64;
+        self.ack_due = self.ack_due.min(now + ACK_DELAY);
+    }
+
     /// Drops every whole message unhandled, and lets the peer go on sending.
     pub fn discard(&mut self, inbox: &mut Inbox) {
         inbox.queue.advance(std::mem::take(&mut inbox.scanned));

@@ -339,6 +339,10 @@ impl NativeSession {
         self.intake.next(inbox, codec.limits.max_message, &mut codec.decoded, now)
     }
 
+    pub fn skip(&mut self, now: Time, len: usize) {
+        self.intake.skip(now, len);
+    }
+
     pub fn discard(&mut self, inbox: &mut Inbox) {
         self.intake.discard(inbox);
     }
