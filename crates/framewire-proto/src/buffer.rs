@@ -23,6 +23,11 @@ impl Queue {
         &self.bytes[self.head..]
     }
 
+    #[inline]
+    pub fn capacity(&self) -> usize {
+        self.bytes.capacity()
+    }
+
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         &mut self.bytes[self.head..]
     }

@@ -26,6 +26,14 @@ pub enum Kind {
     Heartbeat,
 }
 
+impl Kind {
+    /// A plain message, or latest-wins if it says so.
+    #[inline]
+    pub fn of(message: &(impl Outgoing + ?Sized)) -> Self {
+        message.latest_key().map_or(Self::Message, Self::Latest)
+    }
+}
+
 /// A message that has arrived.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Incoming<'a> {

@@ -90,6 +90,12 @@ impl Endpoint {
         }
     }
 
+    /// Whether input has ended, so that [`next`](Self::next) fails once the inbox is empty.
+    #[inline]
+    pub fn has_ended(&self) -> bool {
+        self.ended.is_some()
+    }
+
     /// Bytes that are unsent or unacknowledged.
     #[inline]
     pub fn backlog(&self) -> usize {
@@ -107,10 +113,10 @@ impl Endpoint {
         self.inbox.queue.len()
     }
 
-    /// Bytes that it holds and shares with no other endpoint.
+    /// Bytes of buffers that it holds and shares with no other endpoint.
     #[inline]
     pub fn buffered(&self) -> usize {
-        self.unhandled() + self.outbox.own_len()
+        self.inbox.queue.capacity() + self.outbox.own_capacity()
     }
 
     /// Frees the buffers that a burst left behind.

@@ -10,3 +10,11 @@ pub struct Inbox {
     /// bytes with no delimiter in them on a layout.
     pub(crate) scanned: usize,
 }
+
+impl Inbox {
+    /// Whether it holds no bytes.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.queue.is_empty()
+    }
+}

@@ -29,7 +29,7 @@ pub use endpoint::{Endpoint, Link};
 pub use error::{SendError, Violation};
 pub use inbox::Inbox;
 pub use limits::Limits;
-pub use message::{Extras, Frame, Id, Message, Outgoing, Request};
+pub use message::{Extras, Frame, Id, Latest, Message, Outgoing, Request, WithExtras};
 pub use outbox::LatestKey;
 pub use stranger::Stranger;
 pub use time::Time;

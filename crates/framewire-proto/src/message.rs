@@ -103,6 +103,57 @@ pub trait Outgoing {
         packing: &Packing,
         scratch: &'a mut Vec<u8>,
     ) -> Result<Frame<'a>, BodyError>;
+
+    /// The key under which a newer message replaces this one. See [`Latest`].
+    #[inline]
+    fn latest_key(&self) -> Option<u64> {
+        None
+    }
+}
+
+/// Sends a message as *latest wins*: `Latest(key, &snapshot)`. Until it is written, a newer one
+/// with the same id and key takes its place, so a slow link gets fresh values and no backlog.
+#[derive(Clone, Copy, Debug)]
+pub struct Latest<'a, M: ?Sized>(pub u64, pub &'a M);
+
+impl<M: Outgoing + ?Sized> Outgoing for Latest<'_, M> {
+    #[inline]
+    fn to_frame<'a>(
+        &'a self,
+        packing: &Packing,
+        scratch: &'a mut Vec<u8>,
+    ) -> Result<Frame<'a>, BodyError> {
+        self.1.to_frame(packing, scratch)
+    }
+
+    #[inline]
+    fn latest_key(&self) -> Option<u64> {
+        Some(self.0)
+    }
+}
+
+/// Sends a message with values in the layout's extra fields: `WithExtras([seq, 0, 0, 0], &message)`.
+/// Where the message has a value of its own, that stays.
+#[derive(Clone, Copy, Debug)]
+pub struct WithExtras<'a, M: ?Sized>(pub Extras, pub &'a M);
+
+impl<M: Outgoing + ?Sized> Outgoing for WithExtras<'_, M> {
+    #[inline]
+    fn to_frame<'a>(
+        &'a self,
+        packing: &Packing,
+        scratch: &'a mut Vec<u8>,
+    ) -> Result<Frame<'a>, BodyError> {
+        let frame = self.1.to_frame(packing, scratch)?;
+        let extras =
+            std::array::from_fn(|i| if frame.extras[i] == 0 { self.0[i] } else { frame.extras[i] });
+        Ok(Frame { extras, ..frame })
+    }
+
+    #[inline]
+    fn latest_key(&self) -> Option<u64> {
+        self.1.latest_key()
+    }
 }
 
 impl<M: Message> Outgoing for M {

@@ -73,10 +73,10 @@ impl Outbox {
         (self.end() - self.start()) as usize + self.beside_stream()
     }
 
-    /// The part of the backlog that is not shared with other sessions.
+    /// The memory that is not shared with other sessions.
     #[inline]
-    pub fn own_len(&self) -> usize {
-        self.stream.own_len() + self.beside_stream()
+    pub fn own_capacity(&self) -> usize {
+        self.stream.own_capacity() + self.beside_stream()
     }
 
     #[inline]

@@ -47,8 +47,8 @@ impl Stream {
     }
 
     #[inline]
-    pub fn own_len(&self) -> usize {
-        self.own.len()
+    pub fn own_capacity(&self) -> usize {
+        self.own.capacity()
     }
 
     #[inline]
