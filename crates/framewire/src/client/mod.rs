@@ -87,12 +87,7 @@ impl Client {
 
     /// Queues a message.
     pub fn send(&self, message: &(impl Outgoing + ?Sized)) -> Result<(), Error> {
-        self.change(|session| session.send(Kind::Message, message))
-    }
-
-    /// Queues a message in place of an unwritten one with the same id and `key`.
-    pub fn send_latest(&self, key: u64, message: &(impl Outgoing + ?Sized)) -> Result<(), Error> {
-        self.change(|session| session.send(Kind::Latest(key), message))
+        self.change(|session| session.send(Kind::of(message), message))
     }
 
     /// Queues a request. Its answer does not pass a full window of events that nobody takes.

@@ -7,6 +7,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+const RELOAD_INTERVAL: std::time::Duration = std::time::Duration::from_secs(2);
+
 /// A certificate chain and its key, from PEM files. Clones share what has been loaded.
 ///
 /// A running server calls [`reload`](Self::reload) every few seconds, so a renewal needs no restart.
@@ -39,6 +41,28 @@ impl Identity {
             *loaded() = (certificates, config);
         }
         Ok(has_changed)
+    }
+
+    pub(crate) async fn keep_fresh(self) {
+        let mut last_error = None;
+        loop {
+            tokio::time::sleep(RELOAD_INTERVAL).await;
+            let identity = self.clone();
+            let Ok(result) = tokio::task::spawn_blocking(move || identity.reload()).await else {
+                return;
+            };
+            let result = result.map_err(|error| error.to_string());
+            match &result {
+                Ok(true) => {
+                    tracing::info!(file = %self.0.chain.display(), "loaded a new certificate")
+                }
+                Err(error) if last_error.as_ref() != Some(error) => {
+                    tracing::warn!(error, "kept the old certificate")
+                }
+                _ => {}
+            }
+            last_error = result.err();
+        }
     }
 
     pub(super) fn config(&self) -> Arc<ServerConfig> {

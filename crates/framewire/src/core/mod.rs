@@ -1,0 +1,238 @@
+//! A shard without its sockets: sessions, the application's handlers, stateful rooms and timers.
+
+mod dispatch;
+mod host;
+mod jobs;
+pub(crate) mod lifecycle;
+pub(crate) mod seating;
+mod session;
+mod tasks;
+mod timers;
+
+pub(crate) use dispatch::{Dispatcher, Progress};
+pub(crate) use host::Host;
+pub(crate) use jobs::conclude;
+pub(crate) use session::{Chore, Session, Sessions, Stage};
+pub(crate) use tasks::{Task, Tasks, contain, contain_async};
+pub(crate) use timers::{Deadlines, Timers, next_beat};
+
+use crate::SessionId;
+use crate::mail::{Cargo, Envelope, Node, Target};
+use crate::router::{Router, Skip, Topic};
+use crate::stats::Stats;
+use framewire_proto::{Codec, Kind, Outgoing, SendError, Time};
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// Handlers reach the core through this. It is never borrowed while one of them runs.
+pub(crate) type SharedCore = Rc<RefCell<Core>>;
+
+/// Everything that a handler can act on, and the routing of what it sends.
+pub(crate) struct Core {
+    pub node: Arc<Node>,
+    pub shard: u8,
+    pub now: Time,
+    pub codec: Codec,
+    pub sessions: Sessions,
+    pub router: Router,
+    pub timers: Timers,
+    pub stats: Stats,
+    /// Tasks that the shard has yet to adopt.
+    pub spawned: Vec<Task>,
+    /// Disconnect hooks that are running. A shutdown waits for these whatever happens.
+    pub farewells: usize,
+    /// How many seats in stateful rooms this shard's sessions have.
+    pub seats: usize,
+    /// A mailbox was past its mark when it was last posted to.
+    pub saw_congestion: bool,
+    frame: Vec<u8>,
+}
+
+impl Core {
+    pub fn new(node: Arc<Node>, shard: u8) -> Self {
+        Self {
+            shard,
+            now: Time::ZERO,
+            codec: node.codec(),
+            sessions: Sessions::new(node.id, shard),
+            router: Router::new(node.clone(), shard),
+            timers: Timers::default(),
+            stats: Stats::default(),
+            spawned: Vec::new(),
+            farewells: 0,
+            seats: 0,
+            saw_congestion: false,
+            frame: Vec::new(),
+            node,
+        }
+    }
+
+    #[inline]
+    pub fn advance(&mut self, now: Time) {
+        self.now = now;
+        self.timers.advance(now);
+    }
+
+    pub fn here(&self) -> Target {
+        Target { node: self.node.id, shards: 1 << self.shard }
+    }
+
+    pub fn spawn(&mut self, task: impl Future<Output = ()> + 'static) {
+        self.spawned.push(Box::pin(task));
+    }
+
+    /// Encodes straight into the outbox of a session of this shard.
+    #[inline]
+    pub fn send(
+        &mut self,
+        id: SessionId,
+        kind: Kind,
+        message: &(impl Outgoing + ?Sized),
+    ) -> Result<(), SendError> {
+        let Some(session) = self.sessions.open(id) else { return Ok(()) };
+        self.router.settle(session, &mut self.codec);
+        let before = session.endpoint.backlog();
+        let sent = session.endpoint.send(&mut self.codec, kind, message)?;
+        self.stats.sent.count(Some(sent), 1, session.endpoint.backlog().saturating_sub(before));
+        self.sessions.mark_dirty(id.0.slot);
+        Ok(())
+    }
+
+    /// Encodes a message once, lets `route` address it, and returns its size.
+    #[inline]
+    pub fn ship(
+        &mut self,
+        message: &(impl Outgoing + ?Sized),
+        route: impl FnOnce(&mut Self, Cargo<'_>),
+    ) -> Result<usize, SendError> {
+        self.frame.clear();
+        let id = self.codec.encode(Kind::of(message), message, &mut self.frame)?;
+        let frame = std::mem::take(&mut self.frame);
+        route(self, Cargo { id, latest_key: message.latest_key(), frame: &frame });
+        self.frame = frame;
+        Ok(self.frame.len())
+    }
+
+    /// Sends to a session anywhere, and returns the size.
+    pub fn send_to(
+        &mut self,
+        session: SessionId,
+        message: &(impl Outgoing + ?Sized),
+    ) -> Result<usize, SendError> {
+        self.ship(message, |core, cargo| {
+            core.post(session.0.target(), Envelope::Send { session, cargo })
+        })
+    }
+
+    /// Sends to a plain room or to everyone, on whichever shards have members.
+    pub fn broadcast(&mut self, topic: &[u8], except: Option<SessionId>, cargo: Cargo<'_>) {
+        let last_join = self.node.directory.last_join();
+        let room = self.router.find(topic);
+        let presence = room.and_then(|room| self.router.presence(room));
+        let shards = presence
+            .map_or_else(|| self.node.directory.shards(topic), |presence| presence.shards());
+        let others = Target { node: self.node.id, shards: shards & !self.here().shards };
+        self.saw_congestion |=
+            self.node.post(others, &Envelope::Broadcast { topic, except, last_join, cargo });
+        if let Some(room) = room {
+            self.append(room, except, last_join, cargo);
+        }
+    }
+
+    fn append(
+        &mut self,
+        room: u32,
+        except: Option<SessionId>,
+        joined_after: u64,
+        cargo: Cargo<'_>,
+    ) {
+        let slot = except.and_then(|id| self.sessions.open(id)).map(|session| session.slot());
+        let Self { router, sessions, codec, .. } = self;
+        let recipients =
+            router.broadcast(room, cargo, Skip { slot, joined_after }, sessions, codec, self.now);
+        self.stats.sent.count(Some(cargo.id), recipients, cargo.frame.len());
+    }
+
+    /// This shard's own part takes effect at once, unless it would run a room's code.
+    pub fn post(&mut self, mut target: Target, envelope: Envelope<'_>) {
+        let here = self.here();
+        let is_inline = target.node == here.node
+            && target.shards & here.shards != 0
+            && !envelope.is_for_a_room();
+        if is_inline {
+            target.shards &= !here.shards;
+        }
+        self.saw_congestion |= self.node.post(target, &envelope);
+        if is_inline {
+            self.deliver(envelope);
+        }
+    }
+
+    /// Acts on an envelope that is not for a room.
+    pub fn deliver(&mut self, envelope: Envelope<'_>) {
+        match envelope {
+            Envelope::Send { session, cargo } => self.push(session, cargo),
+            Envelope::Broadcast { topic, except, last_join, cargo } => {
+                if let Some(room) = self.router.find(topic) {
+                    self.append(room, except, last_join, cargo);
+                }
+            }
+            Envelope::Kick { session, reason } => lifecycle::close(self, session, reason),
+            Envelope::Seat { session, room, kind } => seating::seat(self, session, room, kind),
+            Envelope::Seated { session, room } => seating::confirm(self, session, room),
+            Envelope::Unseat { session, room, departure } => {
+                seating::unseat(self, session, room, departure)
+            }
+            Envelope::Synced { session } => seating::synced(self, session),
+            Envelope::Answer { call, outcome } => self.node.calls.answer(call, outcome),
+            Envelope::Open { .. } | Envelope::Named { .. } | Envelope::ToRoom { .. } => {}
+        }
+    }
+
+    fn push(&mut self, id: SessionId, cargo: Cargo<'_>) {
+        let Some(session) = self.sessions.open(id) else { return };
+        self.router.settle(session, &mut self.codec);
+        match cargo.latest_key {
+            Some(key) => session.endpoint.push_latest((cargo.id, key), cargo.frame.to_vec().into()),
+            None => session.endpoint.push(&mut self.codec, cargo.frame),
+        }
+        self.stats.sent.count(Some(cargo.id), 1, cargo.frame.len());
+        self.sessions.mark_dirty(id.0.slot);
+    }
+
+    pub fn join(&mut self, id: SessionId, topic: &[u8]) {
+        if let Some(session) = self.sessions.open(id) {
+            let window = || self.node.routes.window(Topic::name(topic));
+            self.router.join(session, topic, window, &mut self.codec);
+        }
+    }
+
+    pub fn leave(&mut self, id: SessionId, topic: &[u8]) {
+        if let (Some(_), Some(room)) = (self.sessions.open(id), self.router.find(topic)) {
+            self.router.leave(&mut self.sessions, id.0.slot, Some(room), &mut self.codec);
+        }
+    }
+
+    /// Charges a session for bytes that it has caused to be sent to others.
+    #[inline]
+    pub fn charge(&mut self, id: SessionId, bytes: usize) {
+        let cost = self.time_to_earn(bytes);
+        if let Some(session) = self.sessions.open(id) {
+            session.paid_until = session.paid_until.max(self.now) + cost;
+            session.has_produced = true;
+        }
+    }
+
+    #[inline]
+    pub fn time_to_earn(&self, bytes: usize) -> Duration {
+        Duration::from_nanos((bytes as f64 * 1e9 / self.node.limits.broadcast_rate as f64) as u64)
+    }
+
+    pub fn shrink(&mut self) {
+        self.codec.shrink();
+        self.router.shrink();
+        self.frame = Vec::new();
+    }
+}

@@ -1,0 +1,118 @@
+//! Everything that one shard can say to another.
+
+use super::{Call, RoomId, SessionId};
+use crate::{Departure, Fault};
+use framewire_proto::{CloseReason, Extras, Id};
+use serde::{Deserialize, Serialize};
+
+/// A message that has been encoded, once, for all its recipients.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Cargo<'a> {
+    pub id: Id,
+    pub latest_key: Option<u64>,
+    #[serde(borrow, with = "serde_bytes")]
+    pub frame: &'a [u8],
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Envelope<'a> {
+    Send {
+        session: SessionId,
+        #[serde(borrow)]
+        cargo: Cargo<'a>,
+    },
+    Broadcast {
+        #[serde(with = "serde_bytes")]
+        topic: &'a [u8],
+        except: Option<SessionId>,
+        /// The last join that came before it. Later members must not get it.
+        last_join: u64,
+        cargo: Cargo<'a>,
+    },
+    Kick {
+        session: SessionId,
+        reason: CloseReason,
+    },
+    /// The room is about to decide on the session, which must not miss what it says meanwhile.
+    Seat {
+        session: SessionId,
+        room: RoomId,
+        kind: usize,
+    },
+    /// The room has accepted the session.
+    Seated {
+        session: SessionId,
+        room: RoomId,
+    },
+    /// With no departure, the room has refused the session.
+    Unseat {
+        session: SessionId,
+        room: RoomId,
+        departure: Option<Departure>,
+    },
+    /// The room has handled all that the session sent before its [`RoomEvent::Sync`].
+    Synced {
+        session: SessionId,
+    },
+    Answer {
+        call: Call,
+        outcome: Result<RoomId, Fault>,
+    },
+    Open {
+        kind: usize,
+        name: Option<&'a str>,
+        #[serde(with = "serde_bytes")]
+        params: &'a [u8],
+        call: Call,
+    },
+    /// Who turned out to hold the name of a room that is being opened.
+    Named {
+        room: RoomId,
+        holder: Result<RoomId, Fault>,
+    },
+    ToRoom {
+        room: RoomId,
+        session: SessionId,
+        event: RoomEvent<'a>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum RoomEvent<'a> {
+    Enter {
+        kind: usize,
+        #[serde(with = "serde_bytes")]
+        guest: &'a [u8],
+        call: Call,
+    },
+    Message {
+        id: Id,
+        extras: Extras,
+        #[serde(with = "serde_bytes")]
+        body: &'a [u8],
+    },
+    Sync,
+    Suspend,
+    Resume,
+    Leave,
+}
+
+impl<'a> Envelope<'a> {
+    /// Whether the application's room code acts on it. That never runs inside another handler.
+    pub fn is_for_a_room(&self) -> bool {
+        matches!(self, Self::Open { .. } | Self::Named { .. } | Self::ToRoom { .. })
+    }
+
+    pub fn write(&self, out: &mut Vec<u8>) {
+        postcard::to_io(self, out).expect("every envelope can be written to a vector");
+    }
+
+    /// Reads what [`write`](Self::write) has appended, up to the first thing that it has not.
+    pub fn read_all(mut bytes: &'a [u8]) -> impl Iterator<Item = Self> {
+        std::iter::from_fn(move || {
+            let envelope;
+            (envelope, bytes) = postcard::take_from_bytes(bytes).ok()?;
+            Some(envelope)
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//! A server that has started.
+
+use super::Handle;
+use crate::transport::{Acceptor, Address};
+use std::io;
+use std::time::Duration;
+use tokio::task::JoinSet;
+
+/// A server that has started. Dropping this shuts it down, without waiting for that to finish.
+pub struct Running {
+    handle: Handle,
+    addresses: Vec<Address>,
+    drain_timeout: Duration,
+    _upkeep: JoinSet<()>,
+}
+
+impl Running {
+    #[cfg_attr(not(feature = "tls"), allow(unused_variables, unused_mut))]
+    pub(super) fn new(
+        handle: Handle,
+        addresses: Vec<Address>,
+        acceptor: &Acceptor,
+        drain_timeout: Duration,
+    ) -> Self {
+        let mut upkeep = JoinSet::new();
+        #[cfg(feature = "tls")]
+        if let Some(identity) = acceptor.identity.clone() {
+            upkeep.spawn(identity.keep_fresh());
+        }
+        Self { handle, addresses, drain_timeout, _upkeep: upkeep }
+    }
+
+    /// Where it listens, in the order given, with the real port where 0 was asked for.
+    pub fn addresses(&self) -> &[Address] {
+        &self.addresses
+    }
+
+    /// A way to act on it from any thread.
+    pub fn handle(&self) -> Handle {
+        self.handle.clone()
+    }
+
+    /// Waits until a [`Handle::drain`] has finished.
+    pub async fn wait(self) -> io::Result<()> {
+        self.handle.stopped().await;
+        self.handle.node.failure.get().map_or(Ok(()), |cause| Err(io::Error::other(cause.clone())))
+    }
+
+    /// Like [`wait`](Self::wait), and drains on Ctrl-C or SIGTERM; a second signal stops waiting
+    /// for stateful rooms. Signals are caught from this call on, even before the future is awaited.
+    pub fn until_signal(self) -> io::Result<impl Future<Output = io::Result<()>>> {
+        #[cfg(unix)]
+        let (mut first, mut second) = {
+            use tokio::signal::unix::{SignalKind, signal};
+            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
+        };
+        #[cfg(windows)]
+        let (mut first, mut second) =
+            (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_break()?);
+        Ok(async move {
+            let mut patience = self.drain_timeout;
+            loop {
+                tokio::select! {
+                    () = self.handle.stopped() => return self.wait().await,
+                    _ = first.recv() => {}
+                    _ = second.recv() => {}
+                }
+                tracing::info!("draining");
+                self.handle.node.drain(std::mem::take(&mut patience));
+            }
+        })
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.handle.node.drain(Duration::ZERO);
+    }
+}
+
+impl std::fmt::Debug for Running {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Running").field("addresses", &self.addresses).finish_non_exhaustive()
+    }
+}
