@@ -9,6 +9,7 @@ mod r#gen;
 mod hex_dump;
 mod notation;
 mod proxy;
+mod serve;
 mod wires;
 
 use clap::Parser;
@@ -19,6 +20,7 @@ use std::process::ExitCode;
 #[derive(Parser)]
 #[command(name = "framewire", version, max_term_width = 100)]
 enum Command {
+    Serve(Box<serve::Args>),
     Connect(connect::Args),
     Proxy(proxy::Args),
     Decode(decode::Args),
@@ -30,6 +32,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
+        Command::Serve(args) => serve::run(*args),
         Command::Connect(args) => connect::run(args),
         Command::Proxy(args) => proxy::run(args),
         Command::Decode(args) => decode::run(args),
