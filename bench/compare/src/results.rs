@@ -79,7 +79,8 @@ impl Results {
         };
         let other = contestant.versus.as_ref().and_then(|name| self.median(row, name, metric));
         let ratio = other.map(|other| format!(" ({:.2}x)", metric.advantage(value, other)));
-        let mark = if metric == row.case.metric && cell.is_load_bound() { " †" } else { "" };
+        let is_timed = !matches!(metric, Metric::Memory | Metric::CpuEach);
+        let mark = if is_timed && cell.is_load_bound() { " †" } else { "" };
         format!("{}{}{mark}", metric.show(value), ratio.unwrap_or_default())
     }
 
