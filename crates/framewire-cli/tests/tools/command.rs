@@ -95,6 +95,10 @@ impl Drop for Running {
     }
 }
 
+pub fn serve(args: &str) -> (Running, String) {
+    Running::listening(&mut framewire(&format!("serve --listen tcp://127.0.0.1:0 {args}")))
+}
+
 pub fn proxy(upstream: &str, args: &str) -> (Running, String) {
     let args = format!("proxy --listen tcp://127.0.0.1:0 --upstream {upstream} {args}");
     Running::listening(&mut framewire(&args))

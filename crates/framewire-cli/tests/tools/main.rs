@@ -1,7 +1,9 @@
 //! The tools, through the real binary and real sockets.
 
 mod command;
+mod connect;
 mod decode;
 mod generate;
+mod manual;
 mod proxy;
 mod usage;
