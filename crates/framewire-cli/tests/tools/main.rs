@@ -1,5 +1,6 @@
 //! The tools, through the real binary and real sockets.
 
+mod bench;
 mod command;
 mod connect;
 mod decode;
