@@ -16,37 +16,46 @@ namespace Framewire.Tests
         {
             foreach ((string wire, Protocol protocol) in Protocols)
             {
-                using Tool server = ServerTests.Serve(wire, "tcp");
-                using var client = new Client(protocol);
-                var move = new Move { X = 1.5f, Y = -2, Running = true };
-                uint heard = 0;
-                client.On<Move>(echo => heard = echo.Tick, reuse: true);
-                client.Connect(server.ReadUrl());
-                void Exchange(int rounds, int burst)
+                Check.Equal((wire, 0L), (wire, Measure(wire, protocol, "tcp", GC.GetAllocatedBytesForCurrentThread)));
+            }
+        }
+
+        /// <summary>What <paramref name="allocated"/> gains while 10,000 messages are echoed, ten to a frame.</summary>
+        internal static long Measure(string wire, Protocol protocol, string scheme, Func<long> allocated)
+        {
+            using Tool server = ServerTests.Serve(wire, scheme);
+            using var client = new Client(protocol, Certificate.Pinned());
+            var move = new Move { X = 1.5f, Y = -2, Running = true };
+            uint heard = 0;
+            client.On<Move>(echo => heard = echo.Tick, reuse: true);
+            client.Connect(server.ReadUrl());
+            void Exchange(int frames, int burst)
+            {
+                for (int frame = 0; frame < frames; frame++)
                 {
-                    for (int round = 0; round < rounds; round++)
+                    for (int i = 0; i < burst; i++)
                     {
-                        for (int i = 0; i < burst; i++)
-                        {
-                            move.Tick++;
-                            client.Send(move);
-                        }
-                        while (client.Poll() >= 0 && heard != move.Tick && client.CanSend)
-                        {
-                            Thread.Yield();
-                        }
+                        move.Tick++;
+                        client.Send(move);
+                    }
+                    for (client.Poll(); heard != move.Tick && client.CanSend; client.Poll())
+                    {
+                        Thread.Yield();
                     }
                 }
-                // A burst first, which gives the buffers their size.
-                Exchange(5, 5000);
-                long before = GC.GetAllocatedBytesForCurrentThread();
-                Exchange(1000, 10);
-                long allocated = GC.GetAllocatedBytesForCurrentThread() - before;
-                Check.Equal((wire, 35000u, 0L), (wire, heard, allocated));
-
-                GC.KeepAlive(new byte[100_000]);
-                Check.That(GC.GetAllocatedBytesForCurrentThread() - before >= 100_000, "this runtime counts allocations");
             }
+            // Bursts first, which give the buffers their size.
+            Exchange(5, 5000);
+            Exchange(100, 10);
+            GC.Collect();
+            long before = allocated();
+            Exchange(1000, 10);
+            long gained = allocated() - before;
+            Check.Equal(36000u, heard);
+
+            GC.KeepAlive(new byte[1]);
+            Check.That(allocated() - before > gained, "this runtime counts even a small allocation");
+            return gained;
         }
     }
 }

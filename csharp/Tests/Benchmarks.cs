@@ -2,6 +2,7 @@ using System;
 using System.Collections.Generic;
 using System.Diagnostics;
 using System.Linq;
+using System.Reflection;
 using Game;
 
 namespace Framewire.Tests
@@ -21,6 +22,22 @@ namespace Framewire.Tests
                 writer.Client.Flush();
                 byte[] frames = writer.Link.Writes.Single();
                 Console.WriteLine($"      {wire}: {Median(protocol, frames, reuse: true):F0} us reusing one object, {Median(protocol, frames, reuse: false):F0} us with new ones");
+            }
+        }
+
+        public static void AllocationOnEveryThread()
+        {
+            MethodInfo method = typeof(GC).GetMethod("GetTotalAllocatedBytes");
+            if (method == null)
+            {
+                Console.WriteLine("      this runtime counts allocations only for one thread");
+                return;
+            }
+            var total = (Func<bool, long>)method.CreateDelegate(typeof(Func<bool, long>));
+            foreach (string scheme in new[] { "tcp", "tls", "ws" })
+            {
+                long bytes = AllocationTests.Measure("native", GameSchema.Protocol, scheme, () => total(true));
+                Console.WriteLine($"      {scheme}: {bytes} bytes in 1,000 frames of 10 messages each way");
             }
         }
 

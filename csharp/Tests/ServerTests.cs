@@ -80,9 +80,11 @@ namespace Framewire.Tests
             using var client = new Client(Wires.Named(Wire));
             client.Connect(server.ReadUrl());
             Thread.Sleep(TimeSpan.FromSeconds(4));
-            var echo = client.Request(1, new byte[] { 7 }, extras: new Extras { First = 9 });
-            Tool.Until(client, () => echo.IsCompleted);
-            Check.Equal((7, 9UL), (echo.Result.Single(), client.ReceivedExtras.First));
+            string echo = null;
+            client.On(1, frame => echo = $"{Hex.Of(frame.Body)} {frame.Extras.First} {client.ReceivedExtras.First}");
+            client.Send(1, new byte[] { 7 }, new Extras { First = 9 });
+            Tool.Until(client, () => echo != null);
+            Check.Equal("07 9 9", echo);
         }
 
         public static void AServerThatStopsSaysSo()

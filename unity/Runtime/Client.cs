@@ -23,6 +23,9 @@ namespace Framewire
         private readonly List<Exception> _failures = new List<Exception>();
         private ClientOptions _options;
         private Session _session;
+
+        /// <summary>The last session, whose connection may still be saying goodbye.</summary>
+        private Session _ended;
         private Requests _requests;
         private Action<CloseReason> _connected;
         private Frame _frame;
@@ -187,7 +190,11 @@ namespace Framewire
         }
 
         /// <summary>The second half of a poll: hands everything that is queued to the connection, as one write.</summary>
-        public void Flush() => _session?.Flush();
+        public void Flush()
+        {
+            _session?.Flush();
+            _ended?.Pump();
+        }
 
         /// <summary>Checks the connection now, or retries now. Call it when the app returns from the background.</summary>
         public void Probe() => _session?.Probe();
@@ -205,6 +212,7 @@ namespace Framewire
         /// </summary>
         public void Dispose()
         {
+            _ended?.Abort();
             if (_session != null)
             {
                 _session.Abort();
@@ -272,7 +280,8 @@ namespace Framewire
             (State, _connected) = (state, null);
             if (state.Status == Status.Closed)
             {
-                (_session, CanSend) = (null, false);
+                _ended?.Abort();
+                (_ended, _session, CanSend) = (_session, null, false);
             }
             Raise(listeners, state);
             Raise(connected, state.Reason);

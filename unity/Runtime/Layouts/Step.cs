@@ -81,10 +81,10 @@ namespace Framewire.Layouts
 
         internal override void Apply(Payload payload)
         {
-            ByteBuffer bytes = payload.Bytes;
-            for (int i = bytes.Start, k = 0; i < bytes.End; i++, k = k + 1 == _key.Length ? 0 : k + 1)
+            byte[] data = payload.Bytes.Data, key = _key;
+            for (int i = payload.Bytes.Start, end = payload.Bytes.End, k = 0; i < end; i++, k = k + 1 == key.Length ? 0 : k + 1)
             {
-                bytes.Data[i] ^= _key[k];
+                data[i] ^= key[k];
             }
         }
 

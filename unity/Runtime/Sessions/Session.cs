@@ -353,7 +353,10 @@ namespace Framewire.Sessions
             _endpoint.Ended ??= reason;
             _isOver = true;
             Disconnect();
-            Monitor.PulseAll(_gate);
+            if (_timekeeperWakes > 0)
+            {
+                Monitor.PulseAll(_gate);
+            }
         }
 
         private void Disconnect()

@@ -16,7 +16,7 @@ using System.Threading.Tasks;
 namespace Framewire.Transports
 {
     /// <summary>A blocking socket under its TLS and WebSocket layers. <see cref="Abort"/> frees every thread in it.</summary>
-    internal sealed class Channel
+    internal sealed class Channel : IDisposable
     {
         /// <summary>Time for an IP address that is not the last, so that a dead family leaves time for the other.</summary>
         private const int AttemptMilliseconds = 1500;
@@ -79,11 +79,24 @@ namespace Framewire.Transports
                 _webSocket.CloseOutputAsync(WebSocketCloseStatus.NormalClosure, "", default).Wait(_aborted.Token);
                 return;
             }
-            (_stream as SslStream)?.ShutdownAsync().Wait(_aborted.Token);
+            // Without TLS's own goodbye, after which Mono would read nothing more.
             _socket.Shutdown(SocketShutdown.Send);
         }
 
         public void Abort() => _aborted.Cancel();
+
+        /// <summary>Frees the state of TLS after an abort, on a thread that may wait for that.</summary>
+        public void Dispose()
+        {
+            try
+            {
+                _stream?.Dispose();
+            }
+            catch (Exception)
+            {
+                // Nothing may escape a background thread, and the socket is already closed.
+            }
+        }
 
         private T Finish<T>(Task<T> task)
         {

@@ -100,6 +100,14 @@ namespace Framewire.Transports
                 _state = wasOpen ? ConnectionState.Broken : ConnectionState.Failed;
             }
             _wake();
+            lock (_gate)
+            {
+                while (!_isDisposed)
+                {
+                    Monitor.Wait(_gate);
+                }
+            }
+            _channel.Dispose();
         }
 
         private bool WaitToRead()
