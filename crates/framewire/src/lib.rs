@@ -40,3 +40,7 @@ pub use framewire_proto::{
 };
 pub use mail::{RoomId, SessionId};
 pub use server::{Delivery, Handle, Running, Server, SessionInfo, TrySendError};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/layouts.md")]
+struct LayoutsPage;
