@@ -69,6 +69,17 @@ impl AsyncCx {
         self.handle().enter::<R>(room, self.id(), guest).await
     }
 
+    /// Enters the stateful room with this name, which is opened with `params` unless it exists.
+    pub async fn enter_named<R: Room>(
+        &mut self,
+        name: &str,
+        params: R::Params,
+        guest: R::Guest,
+    ) -> Result<RoomId> {
+        let room = self.handle().named_room::<R>(name, params).await?;
+        self.enter::<R>(room, guest).await.map(|()| room)
+    }
+
     /// Waits on the server's clock, which [`testing`](crate::testing) can move.
     pub async fn sleep(&self, span: Duration) {
         let timers = self.core.borrow().timers.clone();
