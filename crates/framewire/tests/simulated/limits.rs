@@ -1,0 +1,198 @@
+//! The default limits, just below and just above.
+
+use crate::messages::*;
+use framewire::client::Error;
+use framewire::testing::{Break, Player, Simulation};
+use framewire::{
+    App, Audience, CloseKind, Frame, Latest, Limits, SendError, Server, TrySendError, Wire,
+};
+
+const MIB: usize = 1 << 20;
+
+fn app(diary: &Diary) -> App {
+    App::new()
+        .provide(diary.clone())
+        .on_raw(1, |cx, _, frame| cx.send(&frame))
+        .on_raw(2, |cx, _, frame| cx.broadcast(Audience::EVERYONE.except(cx.id()), &frame))
+        .on_disconnect(async |cx, _, reason| note(cx, reason))
+}
+
+fn noise(len: usize) -> Vec<u8> {
+    let mut bytes = vec![0; len];
+    fastrand::Rng::with_seed(1).fill(&mut bytes);
+    bytes
+}
+
+fn count(player: &Player) -> usize {
+    events(player)
+        .iter()
+        .filter(|event| matches!(event, framewire::client::Event::Message(_)))
+        .count()
+}
+
+#[tokio::test]
+async fn a_message_may_have_exactly_one_mebibyte() {
+    for wire in both_wires() {
+        let simulation = simulate(app(&Diary::default()), wire, 1);
+        let player = simulation.connect();
+        for body in [noise(MIB), vec![7; MIB]] {
+            player.send(&Frame::new(1, &body)).unwrap();
+            assert!(player.next_packet().await.unwrap().body == body);
+        }
+        let too_long = SendError::TooLong { len: MIB + 1, max: MIB };
+        assert_eq!(player.send(&Frame::new(1, &noise(MIB + 1))), Err(Error::Send(too_long)));
+    }
+}
+
+#[tokio::test]
+async fn a_member_that_does_not_read_is_closed_at_its_backlog_and_not_before() {
+    for wire in both_wires() {
+        let diary = Diary::default();
+        let simulation = simulate(app(&diary), wire, 1);
+        let (reader, sleeper, handle) =
+            (simulation.connect(), simulation.connect(), simulation.handle());
+        sleeper.set_stalled(true);
+        let body = noise(64 * 1024 - 8);
+        for sent in 1..=66 {
+            handle.try_broadcast(Audience::EVERYONE, &Frame::new(1, &body)).unwrap();
+            simulation.advance(ms(2));
+            assert_eq!(count(&reader), 1);
+            let closed = diary.take();
+            assert_eq!(closed.len(), usize::from(sent == 65), "after {sent} messages");
+            assert!(
+                closed.iter().all(|reason| reason.starts_with("slow consumer: its backlog of "))
+            );
+        }
+    }
+}
+
+#[test]
+fn snapshots_never_pile_up_behind_a_slow_link() {
+    for wire in both_wires() {
+        let diary = Diary::default();
+        let simulation = simulate(app(&diary), wire, 1);
+        let (player, handle, mut body) = (simulation.connect(), simulation.handle(), noise(60_000));
+        player.set_stalled(true);
+        for n in 0..200 {
+            body[0] = n;
+            handle.try_broadcast(Audience::EVERYONE, &Latest(1, &Frame::new(1, &body))).unwrap();
+            simulation.advance(ms(50));
+        }
+        player.set_stalled(false);
+        simulation.advance(ms(1));
+        let seen = events(&player).into_iter().filter_map(|event| match event {
+            framewire::client::Event::Message(packet) => Some(packet.body[0]),
+            _ => None,
+        });
+        assert_eq!(seen.collect::<Vec<_>>(), [0, 199]);
+        assert_eq!(diary.take(), [""; 0]);
+    }
+}
+
+#[test]
+fn a_flooder_gets_its_burst_and_then_its_rate_and_loses_nothing() {
+    for wire in both_wires() {
+        let simulation = simulate(app(&Diary::default()), wire, 2);
+        let (flooder, victim) = (simulation.connect(), simulation.connect());
+        let body = noise(1024 - 8);
+        (0..3000).for_each(|_| flooder.send(&Frame::new(2, &body)).unwrap());
+        let mut received = 0;
+        for (span, expected) in [(ms(1), 1024), (secs(1), 1280), (secs(2), 1792), (secs(10), 3000)]
+        {
+            simulation.advance(span);
+            // A client on a layout reads on only as its events are taken.
+            while let taken @ 1.. = count(&victim) {
+                received += taken;
+                simulation.advance(ms(0));
+            }
+            assert!(received.abs_diff(expected) < 16, "{received} instead of about {expected}");
+        }
+        assert_eq!(received, 3000);
+    }
+}
+
+#[test]
+fn a_sender_that_never_reads_its_replies_is_held_and_then_closed() {
+    let diary = Diary::default();
+    let simulation = simulate(app(&diary), layout(), 1);
+    let player = simulation.connect();
+    player.set_stalled(true);
+    (0..60).for_each(|_| player.send(&Frame::new(1, &noise(60_000))).unwrap());
+    simulation.advance(ms(14_999));
+    assert_eq!(diary.take(), [""; 0]);
+    simulation.advance(ms(1));
+    assert!(
+        diary.take()[0].starts_with("slow consumer: it kept sending, and read none of its backlog")
+    );
+}
+
+#[tokio::test]
+async fn a_handle_is_full_until_the_shard_has_taken_its_mail() {
+    let simulation = simulate(app(&Diary::default()), layout(), 1);
+    let (player, handle, body) = (simulation.connect(), simulation.handle(), noise(100_000));
+    let frame = Frame::new(1, &body);
+    let accepted = (0..)
+        .take_while(|_| handle.try_broadcast(Audience::EVERYONE, &frame) != Err(TrySendError::Full))
+        .count();
+    assert_eq!(accepted, 11);
+    simulation.until(handle.broadcast(Audience::EVERYONE, &frame)).await.unwrap();
+    for _ in 0..12 {
+        player.next_packet().await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn past_the_memory_limit_detached_sessions_go_first_and_then_the_largest() {
+    let limits = Limits { max_buffered: 2 * MIB, ..Limits::default() };
+    let simulation = Simulation::new(Server::new(app(&Diary::default())).limits(limits)).unwrap();
+    let ([detached, large, small], handle) =
+        ([(); 3].map(|()| simulation.connect()), simulation.handle());
+    let ids: Vec<_> =
+        simulation.until(handle.sessions()).await.iter().map(|session| session.id).collect();
+    detached.set_offline(true);
+    detached.cut(Break::Reset);
+    [&large, &small].iter().for_each(|player| player.set_stalled(true));
+    let mut left = Vec::new();
+    for (to, len) in [(0, 500_000), (1, 900_000), (2, 300_000), (2, 400_000), (1, 900_000)] {
+        handle.try_send(ids[to], &Frame::new(1, &noise(len))).unwrap();
+        simulation.advance(ms(1));
+        let sessions = simulation.until(handle.sessions()).await;
+        left.push(
+            ids.iter().map(|id| sessions.iter().any(|s| s.id == *id) as u8).collect::<Vec<_>>(),
+        );
+    }
+    assert_eq!(left[2..], [[1, 1, 1], [0, 1, 1], [0, 0, 1]]);
+    assert_eq!(simulation.until(handle.stats()).await.closes[&CloseKind::Overloaded], 2);
+}
+
+#[test]
+fn a_layout_that_only_listens_is_kept_unless_an_idle_timeout_is_set() {
+    for (idle_timeout, closed) in [(None, 0), (Some(secs(90)), 1)] {
+        let diary = Diary::default();
+        let server = Server::new(app(&diary))
+            .wire(layout())
+            .limits(Limits { idle_timeout, ..Limits::default() });
+        let simulation = Simulation::new(server).unwrap();
+        let _listener = simulation.connect();
+        simulation.advance(ms(89_999));
+        assert_eq!(diary.take().len(), 0);
+        simulation.advance(secs(3600));
+        assert_eq!(diary.take().len(), closed);
+    }
+}
+
+#[tokio::test]
+async fn a_peer_that_does_not_take_its_last_messages_is_dropped_at_the_close_timeout() {
+    for wire in [Wire::native(), layout()] {
+        let simulation = simulate(app(&Diary::default()), wire, 1);
+        let (player, handle) = (simulation.connect(), simulation.handle());
+        let session = simulation.until(handle.sessions()).await[0].id;
+        player.set_stalled(true);
+        handle.try_send(session, &Frame::new(1, &noise(100_000))).unwrap();
+        handle.kick(session, "");
+        for (span, connections) in [(ms(4_999), 1), (ms(1), 0)] {
+            simulation.advance(span);
+            assert_eq!(simulation.until(handle.stats()).await.connections, connections);
+        }
+    }
+}

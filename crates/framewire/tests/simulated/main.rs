@@ -1,0 +1,9 @@
+//! The server and the client against each other in memory, on a virtual clock.
+
+mod accounts;
+mod handlers;
+mod limits;
+mod messages;
+mod resume;
+mod schedules;
+mod stateful_rooms;
