@@ -343,10 +343,10 @@ fn check(seat: &mut Seat, record: &Record, is_harsh: bool) {
     );
 }
 
-/// `FRAMEWIRE_SEEDS=17..18` replays one schedule, and a wider range runs more.
+/// `FRAMEWIRE_SEEDS=17..18` replays one schedule. CI runs 10,000.
 #[test]
 fn every_schedule_keeps_the_promise_of_resume() {
-    let seeds = std::env::var("FRAMEWIRE_SEEDS").unwrap_or("0..10000".into());
+    let seeds = std::env::var("FRAMEWIRE_SEEDS").unwrap_or("0..1500".into());
     let (from, to) = seeds
         .split_once("..")
         .map(|(from, to)| (from.parse().unwrap(), to.parse().unwrap()))
