@@ -1,6 +1,7 @@
 //! WebSocket, byte by byte against RFC 6455.
 
 use crate::rig::*;
+use framewire::transport::Stream;
 
 const FINAL: u8 = 0x80;
 const CONTINUATION: u8 = 0;
@@ -159,6 +160,15 @@ async fn a_forbidden_frame_fails_the_connection_with_status_1002() {
 }
 
 #[tokio::test]
+async fn a_message_merged_with_a_forbidden_frame_is_still_handled() {
+    let (rig, echo) = (server().await, frame(ECHO, b"good"));
+    let mut peer = open(&rig).await;
+    peer.write(&[masked(FINAL | BINARY, &echo), masked(FINAL | 3, b"")].concat()).await;
+    expect_stream(&mut peer, &echo).await;
+    assert_eq!(next_frame(&mut peer).await.0, CLOSE);
+}
+
+#[tokio::test]
 async fn an_endless_handshake_is_refused() {
     let rig = server().await;
     let mut peer = rig.raw().await;
@@ -185,6 +195,19 @@ async fn a_loopback_listener_accepts_only_loopback_origins() {
     for origin in ["https://game.example", "http://localhost.game.example", "null", ""] {
         assert!(!allows(&rig, origin).await, "{origin}");
     }
+}
+
+#[tokio::test]
+async fn a_public_listener_accepts_any_origin() {
+    // Only the name is public, so that the test opens no port to the network.
+    let public = "ws://game.example".parse().unwrap();
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("ws://{}", listener.local_addr().unwrap());
+    let mut peer = Raw::connect(&url.parse().unwrap()).await;
+    peer.write(request("Origin: https://portal.example\r\n").as_bytes()).await;
+    let (socket, _) = listener.accept().await.unwrap();
+    soon(Stream::accept(socket, &public, &Default::default())).await.unwrap();
+    assert!(response(&mut peer).await.starts_with("HTTP/1.1 101 "));
 }
 
 #[tokio::test]

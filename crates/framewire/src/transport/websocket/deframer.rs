@@ -1,7 +1,6 @@
 //! Strips WebSocket's framing in place, holding no more than one header or control frame.
 
-use crate::transport::layer::invalid;
-use std::io::{self, Cursor};
+use std::io::Cursor;
 use tungstenite::protocol::frame::FrameHeader;
 use tungstenite::protocol::frame::coding::{Control, Data, OpCode};
 
@@ -18,6 +17,8 @@ pub(super) struct Deframer {
     /// The payload of the newest ping that has not been answered.
     pub ping: Option<Vec<u8>>,
     pub is_closed: bool,
+    /// Why it has stopped, after the bytes that came before.
+    pub flaw: Option<Box<str>>,
 }
 
 struct Frame {
@@ -28,16 +29,14 @@ struct Frame {
 
 impl Deframer {
     /// Moves the messages' bytes in `bytes[at..]` to the front, and returns how many there are.
-    pub fn strip(
-        &mut self,
-        bytes: &mut [u8],
-        mut at: usize,
-        expects_mask: bool,
-    ) -> io::Result<usize> {
+    pub fn strip(&mut self, bytes: &mut [u8], mut at: usize, expects_mask: bool) -> usize {
         let mut kept = 0;
         while !self.is_closed {
             let Some(frame) = &mut self.frame else {
-                at += self.read_header(&bytes[at..], expects_mask)?;
+                match self.read_header(&bytes[at..], expects_mask) {
+                    Ok(taken) => at += taken,
+                    Err(flaw) => (self.flaw, self.is_closed) = (Some(flaw.into()), true),
+                }
                 if self.frame.is_none() {
                     break;
                 }
@@ -68,17 +67,17 @@ impl Deframer {
             }
             self.frame = None;
         }
-        Ok(kept)
+        kept
     }
 
     /// Returns how many of `bytes` it took.
-    fn read_header(&mut self, bytes: &[u8], expects_mask: bool) -> io::Result<usize> {
+    fn read_header(&mut self, bytes: &[u8], expects_mask: bool) -> Result<usize, String> {
         let (before, added) = (self.header_len, bytes.len().min(MAX_HEADER - self.header_len));
         self.header[before..before + added].copy_from_slice(&bytes[..added]);
         self.header_len += added;
         // `parse` reads the first two bytes and the mask in one call each, which a slice honours.
         let mut cursor = Cursor::new(&self.header[..self.header_len]);
-        let Some((header, left)) = FrameHeader::parse(&mut cursor).map_err(invalid)? else {
+        let Some((header, left)) = FrameHeader::parse(&mut cursor).map_err(|error| error.to_string())? else {
             return Ok(added);
         };
         let flaw = match header.opcode {
@@ -99,7 +98,7 @@ impl Deframer {
             }
         };
         if let Some(flaw) = flaw {
-            return Err(invalid(format!("a WebSocket frame {flaw}")));
+            return Err(format!("a WebSocket frame {flaw}"));
         }
         let taken = cursor.position() as usize - before;
         (self.frame, self.header_len) =

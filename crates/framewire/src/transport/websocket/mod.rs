@@ -4,7 +4,7 @@ mod deframer;
 mod upgrade;
 
 use super::Address;
-use super::layer::{Layer, Stack};
+use super::layer::{Layer, Stack, invalid};
 use deframer::{Deframer, MAX_HEADER, apply_mask};
 use smallvec::SmallVec;
 use std::io::{self, ErrorKind, IoSlice, Read, Write};
@@ -15,6 +15,7 @@ use upgrade::Upgrade;
 /// Bounds what a stalled connection holds a copy of, and is well within every client's limit.
 const MAX_MESSAGE: usize = 128 * 1024;
 const NORMAL_CLOSURE: [u8; 2] = 1000u16.to_be_bytes();
+const PROTOCOL_ERROR: [u8; 2] = 1002u16.to_be_bytes();
 
 pub(super) struct WebSocket {
     upgrade: Option<Box<Upgrade>>,
@@ -78,12 +79,12 @@ impl Layer for WebSocket {
                     }
                 }
             }
-            match self.deframer.strip(&mut buf[..len], start, self.is_server)? {
+            match self.deframer.strip(&mut buf[..len], start, self.is_server) {
                 0 => {}
                 kept => return Ok(kept),
             }
         }
-        Ok(0)
+        self.deframer.flaw.as_ref().map_or(Ok(0), |flaw| Err(invalid(flaw)))
     }
 
     fn write(&mut self, below: &mut Stack<'_>, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
@@ -132,7 +133,8 @@ impl Layer for WebSocket {
 
     fn finish(&mut self) {
         if self.is_ready() && !std::mem::replace(&mut self.is_finished, true) {
-            self.queue(OpCode::Control(Control::Close), &[IoSlice::new(&NORMAL_CLOSURE)]);
+            let status = if self.deframer.flaw.is_some() { PROTOCOL_ERROR } else { NORMAL_CLOSURE };
+            self.queue(OpCode::Control(Control::Close), &[IoSlice::new(&status)]);
         }
     }
 }
