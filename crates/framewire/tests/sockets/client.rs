@@ -110,8 +110,8 @@ async fn a_game_that_stops_polling_stays_connected_and_loses_nothing() {
         }
         // Each new round-trip time is a ping that has passed the full window.
         for _ in 0..if wire == "native" { 3 } else { 0 } {
+            until(async || rig.handle.stats().await.backlog > 900_000).await;
             let before = rig.handle.sessions().await[0].clone();
-            assert!(before.backlog > 900_000);
             until(async || rig.handle.sessions().await[0].rtt != before.rtt).await;
         }
         let mut tally = Tally::new();

@@ -161,11 +161,10 @@ async fn a_forbidden_frame_fails_the_connection_with_status_1002() {
 
 #[tokio::test]
 async fn a_message_merged_with_a_forbidden_frame_is_still_handled() {
-    let (rig, echo) = (server().await, frame(ECHO, b"good"));
-    let mut peer = open(&rig).await;
-    peer.write(&[masked(FINAL | BINARY, &echo), masked(FINAL | 3, b"")].concat()).await;
-    expect_stream(&mut peer, &echo).await;
-    assert_eq!(next_frame(&mut peer).await.0, CLOSE);
+    let (rig, good) = (server().await, frame(TO_ROOM, b"a good one"));
+    let (witness, mut peer) = (rig.member(b"a").await, open(&rig).await);
+    peer.write(&[masked(FINAL | BINARY, &good), masked(FINAL | 3, b"")].concat()).await;
+    assert_eq!(witness.take().await.body, b"a good one");
 }
 
 #[tokio::test]

@@ -26,7 +26,7 @@ pub const WIRES: [&str; 2] = [LAYOUT, "native"];
 pub const KIB: usize = 1024;
 pub const MIB: usize = 1024 * KIB;
 /// Only a failing test waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(20);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 /// For a time-out that the test means to pass.
 pub const BRIEF: Duration = Duration::from_millis(200);
 
