@@ -24,6 +24,8 @@ mod app;
 mod clock;
 mod core;
 mod mail;
+#[cfg(feature = "metrics")]
+mod metrics;
 mod router;
 mod server;
 mod shard;

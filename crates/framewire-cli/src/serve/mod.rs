@@ -31,6 +31,9 @@ pub struct Args {
     /// Require a PROXY protocol header (v1 or v2) on each connection, and believe it
     #[arg(long)]
     proxy_protocol: bool,
+    /// Serve Prometheus metrics at /metrics and a health check at /health, as on 127.0.0.1:9100
+    #[arg(long, value_name = "ADDR")]
+    metrics: Option<String>,
     #[command(flatten)]
     logs: logs::LogArgs,
     #[command(flatten)]
@@ -53,6 +56,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     server = args.listen.iter().fold(server, framewire::Server::listen);
     server = args.origin.into_iter().fold(server, framewire::Server::allow_origin);
     server = args.threads.map(usize::from).into_iter().fold(server, framewire::Server::threads);
+    server = args.metrics.into_iter().fold(server, framewire::Server::metrics);
     server = args.identity.load()?.into_iter().fold(server, framewire::Server::identity);
 
     let running = server.start().await?;

@@ -28,6 +28,8 @@ pub struct Server {
     acceptor: Acceptor,
     pub(crate) threads: Option<usize>,
     drain_timeout: Duration,
+    #[cfg(feature = "metrics")]
+    metrics: Option<String>,
 }
 
 impl Server {
@@ -42,6 +44,8 @@ impl Server {
             threads: None,
             // Leaves time to close and save within the 30 s that Kubernetes allows by default.
             drain_timeout: Duration::from_secs(20),
+            #[cfg(feature = "metrics")]
+            metrics: None,
         }
     }
 
@@ -91,6 +95,13 @@ impl Server {
         Self { drain_timeout, ..self }
     }
 
+    /// Serves Prometheus metrics at `/metrics`, and at `/health` a check that fails while draining,
+    /// over HTTP on an address such as `127.0.0.1:9100`. Anyone who can reach it can read them.
+    #[cfg(feature = "metrics")]
+    pub fn metrics(self, address: impl Display) -> Self {
+        Self { metrics: Some(address.to_string()), ..self }
+    }
+
     /// Serves until Ctrl-C, SIGTERM or a [`Handle::drain`], and until every session has been saved.
     pub async fn run(self) -> io::Result<()> {
         self.start().await?.until_signal()?.await
@@ -101,6 +112,11 @@ impl Server {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = self.check(self.threads.unwrap_or(cores.min(MAX_SHARDS)))?;
         let (mut listeners, addresses) = bind::bind_all(&self.addresses, &self.acceptor).await?;
+        #[cfg(feature = "metrics")]
+        let exporter = match &self.metrics {
+            Some(address) => Some(crate::metrics::Exporter::bind(address).await?),
+            None => None,
+        };
         let pollers = (0..threads).map(|_| Poller::new(std::mem::take(&mut listeners)));
         let (pollers, bells): (Vec<_>, Vec<_>) = pollers.collect::<io::Result<_>>()?;
         let (acceptor, drain_timeout) = (self.acceptor.clone(), self.drain_timeout);
@@ -109,7 +125,10 @@ impl Server {
             shard::spawn(node.clone(), index, poller)
                 .inspect_err(|error| node.fail(error.to_string()))?;
         }
-        Ok(Running::new(Handle::new(node), addresses, &acceptor, drain_timeout))
+        let running = Running::new(Handle::new(node), addresses, &acceptor, drain_timeout);
+        #[cfg(feature = "metrics")]
+        let running = exporter.into_iter().fold(running, Running::exporting);
+        Ok(running)
     }
 
     pub(crate) fn check(&self, threads: usize) -> io::Result<usize> {

@@ -12,6 +12,8 @@ pub struct Running {
     addresses: Vec<Address>,
     drain_timeout: Duration,
     _upkeep: JoinSet<()>,
+    #[cfg(feature = "metrics")]
+    metrics: Option<(std::net::SocketAddr, JoinSet<()>)>,
 }
 
 impl Running {
@@ -27,7 +29,28 @@ impl Running {
         if let Some(identity) = acceptor.identity.clone() {
             upkeep.spawn(identity.keep_fresh());
         }
-        Self { handle, addresses, drain_timeout, _upkeep: upkeep }
+        Self {
+            handle,
+            addresses,
+            drain_timeout,
+            _upkeep: upkeep,
+            #[cfg(feature = "metrics")]
+            metrics: None,
+        }
+    }
+
+    #[cfg(feature = "metrics")]
+    pub(super) fn exporting(mut self, exporter: crate::metrics::Exporter) -> Self {
+        let (address, task) = self.metrics.insert((exporter.address, JoinSet::new()));
+        tracing::info!(%address, "serving /metrics and /health");
+        task.spawn(exporter.serve(self.handle.clone()));
+        self
+    }
+
+    /// Where [`Server::metrics`](crate::Server::metrics) listens, with the real port.
+    #[cfg(feature = "metrics")]
+    pub fn metrics_address(&self) -> Option<std::net::SocketAddr> {
+        self.metrics.as_ref().map(|(address, _)| *address)
     }
 
     /// Where it listens, in the order given, with the real port where 0 was asked for.

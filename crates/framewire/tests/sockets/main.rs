@@ -11,6 +11,8 @@ mod descriptors;
 mod handle;
 mod layouts;
 mod limits;
+#[cfg(feature = "metrics")]
+mod metrics;
 mod order;
 mod proxy_protocol;
 mod receivers;

@@ -77,7 +77,9 @@ impl Deframer {
         self.header_len += added;
         // `parse` reads the first two bytes and the mask in one call each, which a slice honours.
         let mut cursor = Cursor::new(&self.header[..self.header_len]);
-        let Some((header, left)) = FrameHeader::parse(&mut cursor).map_err(|error| error.to_string())? else {
+        let Some((header, left)) =
+            FrameHeader::parse(&mut cursor).map_err(|error| error.to_string())?
+        else {
             return Ok(added);
         };
         let flaw = match header.opcode {
