@@ -81,6 +81,12 @@ impl Running {
         (running, url)
     }
 
+    /// The output up to its end.
+    #[cfg(unix)]
+    pub fn rest(&mut self) -> String {
+        std::io::read_to_string(&mut self.stdout).unwrap()
+    }
+
     pub fn line(&mut self) -> String {
         let mut line = String::new();
         assert_ne!(self.stdout.read_line(&mut line).unwrap(), 0, "the output has ended");

@@ -7,4 +7,5 @@ mod decode;
 mod generate;
 mod manual;
 mod proxy;
+mod serve;
 mod usage;
