@@ -15,7 +15,7 @@ async fn refused(setup: Setup, cases: &[(&[u8], &str)]) {
     for (bytes, words) in cases {
         let mut peer = rig.raw().await;
         peer.write(bytes).await;
-        peer.is_dropped_for(words).await;
+        peer.expect_drop(words).await;
         join_all(bystanders.iter().map(|bystander| bystander.call(ECHO, b"unharmed"))).await;
     }
     assert_eq!(rig.handle.stats().await.sessions, 3);
@@ -133,7 +133,7 @@ async fn a_stalled_handshake_is_dropped_at_its_deadline() {
         let rig = setup.limits(|limits| limits.handshake_timeout = BRIEF).start().await;
         let mut peer = rig.raw().await;
         peer.write(start).await;
-        peer.is_dropped_for("handshake_timeout of 200ms").await;
+        peer.expect_drop("handshake_timeout of 200ms").await;
         assert_eq!(rig.stop().await, []);
     }))
     .await;
@@ -144,6 +144,6 @@ async fn a_stalled_frame_is_dropped_at_its_deadline() {
     let rig = Setup::new(1, LAYOUT).limits(|limits| limits.frame_timeout = BRIEF).start().await;
     let (mut quiet, mut stalled) = (rig.raw().await, rig.raw().await);
     stalled.write(&frame(ECHO, b"never finished")[..12]).await;
-    stalled.is_dropped_for("a frame stalled after 12 bytes").await;
+    stalled.expect_drop("a frame stalled after 12 bytes").await;
     quiet.call(ECHO, b"silence between frames is allowed").await;
 }

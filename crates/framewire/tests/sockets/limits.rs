@@ -16,8 +16,8 @@ async fn at_max_connections_those_never_heard_go_first() {
 
         talkers.push(rig.raw().await);
         talkers[3].call(ECHO, b"in its place").await;
-        silent.is_dropped_for("max_connections (4)").await;
-        rig.raw().await.is_dropped_for("max_connections (4)").await;
+        silent.expect_drop("max_connections (4)").await;
+        rig.raw().await.expect_drop("max_connections (4)").await;
         join_all(talkers.iter_mut().map(|peer| peer.call(ECHO, b"unharmed"))).await;
 
         talkers.pop();
@@ -89,7 +89,7 @@ async fn past_max_buffered_the_largest_holder_goes() {
         // The server may drop it before the last byte.
         let _ =
             tokio::io::AsyncWriteExt::write_all(&mut large.socket, &whole[350 * KIB..MIB]).await;
-        large.is_dropped_for("max_buffered (921600 bytes)").await;
+        large.expect_drop("max_buffered (921600 bytes)").await;
         let stats = rig.handle.stats().await;
         assert!(stats.sessions == 1 && stats.buffered < 200 * KIB, "{stats:?}");
     }

@@ -70,7 +70,7 @@ async fn a_missing_or_malformed_header_is_refused_with_no_session() {
     ] {
         let mut peer = rig.raw().await;
         peer.write(&bytes).await;
-        assert_eq!(peer.is_dropped_for(words).await, b"");
+        assert_eq!(peer.expect_drop(words).await, b"");
     }
     assert_eq!(rig.stop().await, []);
 }

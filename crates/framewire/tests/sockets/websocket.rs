@@ -155,7 +155,7 @@ async fn a_forbidden_frame_fails_the_connection_with_status_1002() {
     ] {
         let mut peer = open(&rig).await;
         peer.write(&bytes).await;
-        assert_eq!(peer.is_dropped_for(words).await, [CLOSE, 2, 0x03, 0xea], "{words}");
+        assert_eq!(peer.expect_drop(words).await, [CLOSE, 2, 0x03, 0xea], "{words}");
     }
 }
 
@@ -172,7 +172,7 @@ async fn an_endless_handshake_is_refused() {
     let rig = server().await;
     let mut peer = rig.raw().await;
     peer.write(request(&format!("Cookie: {}\r\n", "x".repeat(16 * KIB))).as_bytes()).await;
-    peer.is_dropped_for("passes the limit of 16384 bytes").await;
+    peer.expect_drop("passes the limit of 16384 bytes").await;
 }
 
 async fn allows(rig: &Rig, origin: &str) -> bool {
@@ -180,7 +180,7 @@ async fn allows(rig: &Rig, origin: &str) -> bool {
     peer.write(request(&format!("Origin: {origin}\r\n")).as_bytes()).await;
     let response = response(&mut peer).await;
     if response.starts_with("HTTP/1.1 403 ") {
-        peer.is_dropped_for("is not among the allowed origins").await;
+        peer.expect_drop("is not among the allowed origins").await;
     }
     response.starts_with("HTTP/1.1 101 ")
 }

@@ -71,7 +71,7 @@ impl Raw {
     }
 
     /// Expects the server to end the connection, and to log `words` as the reason.
-    pub async fn is_dropped_for(mut self, words: &str) -> Vec<u8> {
+    pub async fn expect_drop(mut self, words: &str) -> Vec<u8> {
         let last = self.until_dropped().await;
         super::log::expect(&[&format!("peer={} reason=", self.peer), words]).await;
         last
