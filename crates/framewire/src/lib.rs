@@ -16,6 +16,7 @@
 //! ```
 
 pub mod client;
+pub mod cluster;
 pub mod stats;
 pub mod testing;
 pub mod transport;

@@ -40,6 +40,10 @@ impl Fault {
         Self::Internal(cause.to_string())
     }
 
+    pub(crate) fn node_lost(node: u32) -> Self {
+        Self::Unavailable(format!("node {node:08x} is not in the cluster"))
+    }
+
     pub(crate) fn into_reason(self) -> CloseReason {
         match self {
             Self::Rejected { text, .. } => CloseKind::Refused.because(text),

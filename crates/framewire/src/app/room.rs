@@ -80,6 +80,8 @@ pub enum Departure {
     Closed,
     /// The room's code failed or panicked.
     Failed,
+    /// The node of the cluster on which the room lived has gone.
+    NodeLost,
 }
 
 /// The messages of one type of room.

@@ -160,8 +160,8 @@ impl Dispatcher {
     }
 }
 
-/// Whether the session's next message has to wait: for a stateful room, for its budget, for full
-/// mailboxes, or for the peer to read the replies that it has had.
+/// Whether the session's next message has to wait: for a stateful room or a join, for its budget,
+/// for full mailboxes, or for the peer to read the replies that it has had.
 fn must_wait(core: &mut Core, slot: u32, is_stalled: bool) -> bool {
     let (now, burst) = (core.now, core.time_to_earn(core.node.limits.broadcast_burst));
     let session = &mut core.sessions[slot];
@@ -183,7 +183,7 @@ fn must_wait(core: &mut Core, slot: u32, is_stalled: bool) -> bool {
     }
     session.attachments.as_mut().is_some_and(|attachments| {
         attachments.stall = None;
-        attachments.is_syncing
+        attachments.is_syncing || attachments.pending_joins > 0
     })
 }
 

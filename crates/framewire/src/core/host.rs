@@ -3,7 +3,7 @@
 use super::tasks::contain;
 use super::{Deadlines, SharedCore, next_beat};
 use crate::app::{AnyRoom, Happening, Route};
-use crate::mail::{Call, Envelope, Name, Node, Place, RoomEvent, Target};
+use crate::mail::{Call, Envelope, Name, Node, Place, RoomEvent, Target, read_all, write};
 use crate::{Departure, Fault, Result, RoomCx, RoomId, SessionId};
 use framewire_proto::{Frame, Time};
 use slab::Slab;
@@ -67,13 +67,9 @@ impl Host {
 
     /// An answer goes by way of `session`'s shard where it can, so that it follows the seat.
     fn answer(&self, call: Call, session: Option<SessionId>, outcome: Result<RoomId>) {
-        let by_session =
-            session.map(|session| session.0.target()).filter(|target| target.node == call.node);
-        let direct = if call.node == self.node.id {
-            self.last.target()
-        } else {
-            Target { node: call.node, shards: 1 }
-        };
+        let direct = if call.node == self.node.id { self.last.target() } else { call.target() };
+        let by_session = session.map(|session| session.0.target());
+        let by_session = by_session.filter(|target| self.node.way_to(*target).next().is_some());
         self.post(by_session.unwrap_or(direct), Envelope::Answer { call, outcome });
     }
 
@@ -83,16 +79,30 @@ impl Host {
             Envelope::Named { room, holder } => self.open(room, holder),
             Envelope::ToRoom { room, session, event } => {
                 match self.get(room).map(|hosted| &mut hosted.life) {
-                    Some(Life::Naming { mail, .. }) => envelope.write(mail),
+                    Some(Life::Naming { mail, .. }) => write(&envelope, mail),
                     _ => self.handle(room, session, event),
                 }
+            }
+            Envelope::NodeLost { node } => {
+                self.ids().into_iter().for_each(|id| self.lose_members(id, node));
+                self.core.borrow_mut().deliver(envelope);
             }
             _ => {}
         }
     }
 
+    fn lose_members(&mut self, id: RoomId, node: u32) {
+        self.call(id, |_, cx| {
+            let lost: Vec<_> = cx.members().filter(|member| member.0.node == node).collect();
+            lost.into_iter().for_each(|member| cx.note_departure(member));
+            Ok(())
+        });
+    }
+
     fn reserve(&mut self, kind: usize, name: Option<&str>, params: &[u8], call: Call) {
-        if self.node.is_draining() || kind >= self.node.routes.rooms.len() {
+        if self.node.is_cut_off() {
+            return self.answer(call, None, Err(Fault::node_lost(self.node.id)));
+        } else if self.node.is_draining() || kind >= self.node.routes.rooms.len() {
             return self.answer(
                 call,
                 None,
@@ -142,7 +152,7 @@ impl Host {
             None => self.remove(id, Departure::Closed),
         }
         self.answer(call, None, outcome);
-        Envelope::read_all(&mail).for_each(|envelope| self.deliver(envelope));
+        read_all(&mail).for_each(|envelope| self.deliver(envelope));
     }
 
     fn handle(&mut self, id: RoomId, session: SessionId, event: RoomEvent<'_>) {
@@ -281,6 +291,13 @@ impl Host {
         self.ids()
             .into_iter()
             .for_each(|id| self.call(id, |room, cx| room.on(cx, Happening::Drain)));
+    }
+
+    /// Closes every room, and refuses those that are being opened.
+    pub fn abandon(&mut self) {
+        let lost = Fault::node_lost(self.node.id);
+        self.ids().into_iter().for_each(|id| self.open(id, Err(lost.clone())));
+        self.close_all();
     }
 
     pub fn close_all(&mut self) {

@@ -19,7 +19,10 @@ pub(crate) fn accept(core: &mut Core, id: SessionId) {
     }
     if let Some(session) = core.sessions.open(id) {
         let ticket = Ticket { locator: id.0.to_bytes(), token };
-        session.endpoint.accept(&mut core.codec, core.now, ticket, "");
+        let came_by = session.attachments.as_mut().and_then(|a| a.came_by.take());
+        let address = core.node.border.as_ref().zip(came_by);
+        let address = address.map_or("", |(border, scheme)| border.addresses.get(scheme));
+        session.endpoint.accept(&mut core.codec, core.now, ticket, address);
         core.sessions.mark_dirty(id.0.slot);
     }
 }
@@ -72,7 +75,11 @@ pub(crate) fn close(core: &mut Core, id: SessionId, reason: CloseReason) {
         CloseKind::Closed | CloseKind::Restarting | CloseKind::ConnectionLost => {
             tracing::debug!(session = %id, %peer, %reason, "closed");
         }
-        CloseKind::Kicked | CloseKind::Replaced | CloseKind::Refused | CloseKind::SessionLost => {
+        CloseKind::Kicked
+        | CloseKind::Replaced
+        | CloseKind::Refused
+        | CloseKind::SessionLost
+        | CloseKind::ClusterFailed => {
             tracing::info!(session = %id, %peer, %reason, "closed");
         }
         _ => tracing::warn!(session = %id, %peer, %reason, "closed"),
@@ -82,6 +89,7 @@ pub(crate) fn close(core: &mut Core, id: SessionId, reason: CloseReason) {
     let attachments = session.attach();
     attachments.timers.drain(..).for_each(|timer| timer.abort());
     (attachments.stall, attachments.paused_until) = (None, None);
+    attachments.pending_joins = 0;
     attachments.chores.clear();
 
     seating::leave_all(core, id);

@@ -4,6 +4,7 @@ mod dispatch;
 mod host;
 mod jobs;
 pub(crate) mod lifecycle;
+pub(crate) mod outage;
 pub(crate) mod seating;
 mod session;
 mod tasks;
@@ -17,6 +18,7 @@ pub(crate) use tasks::{Task, Tasks, contain, contain_async};
 pub(crate) use timers::{Deadlines, Timers, next_beat};
 
 use crate::SessionId;
+use crate::cluster::Errand;
 use crate::mail::{Cargo, Envelope, Node, Target};
 use crate::router::{Router, Skip, Topic};
 use crate::stats::Stats;
@@ -134,8 +136,9 @@ impl Core {
         let shards = presence
             .map_or_else(|| self.node.directory.shards(topic), |presence| presence.shards());
         let others = Target { node: self.node.id, shards: shards & !self.here().shards };
-        self.saw_congestion |=
-            self.node.post(others, &Envelope::Broadcast { topic, except, last_join, cargo });
+        let envelope = || Envelope::Broadcast { topic, except, last_join, cargo };
+        self.saw_congestion |= self.node.ask_gateway(|| Errand::Publish(envelope()));
+        self.saw_congestion |= self.node.post(others, &envelope());
         if let Some(room) = room {
             self.append(room, except, last_join, cargo);
         }
@@ -186,6 +189,12 @@ impl Core {
                 seating::unseat(self, session, room, departure)
             }
             Envelope::Synced { session } => seating::synced(self, session),
+            Envelope::Answer { call, .. } if call.node != self.node.id => {
+                self.post(call.target(), envelope)
+            }
+            Envelope::Joined { session } => self.complete_join(session),
+            Envelope::Missed { topic } => outage::close_members(self, topic),
+            Envelope::NodeLost { node } => outage::lose_node(self, node),
             Envelope::Answer { call, outcome } => self.node.calls.answer(call, outcome),
             Envelope::Open { .. } | Envelope::Named { .. } | Envelope::ToRoom { .. } => {}
         }
@@ -205,7 +214,21 @@ impl Core {
     pub fn join(&mut self, id: SessionId, topic: &[u8]) {
         if let Some(session) = self.sessions.open(id) {
             let window = || self.node.routes.window(Topic::name(topic));
-            self.router.join(session, topic, window, &mut self.codec);
+            let join = self.router.join(session, topic, window, &mut self.codec);
+            if let (Some(border), Some(join), Some(_)) =
+                (&self.node.border, join, Topic::name(topic))
+            {
+                session.attach().pending_joins += 1;
+                border.ask(&Errand::Join { session: id, join });
+            }
+        }
+    }
+
+    fn complete_join(&mut self, id: SessionId) {
+        if let Some(session) = self.sessions.open(id) {
+            session.attach().pending_joins -= 1;
+            self.sessions.mark_dirty(id.0.slot);
+            self.sessions.mark_ready(id.0.slot);
         }
     }
 

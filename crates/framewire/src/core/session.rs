@@ -4,6 +4,7 @@ use super::Deadlines;
 use crate::app::Callback;
 use crate::mail::Place;
 use crate::router::Cursor;
+use crate::transport::Scheme;
 use crate::{Departure, RoomId, SessionId};
 use framewire_proto::native::Hello;
 use framewire_proto::{CloseReason, Endpoint, Extras, Id, Kind, Time};
@@ -69,6 +70,10 @@ pub(crate) struct Attachments {
     /// While its input waits for its own backlog to fall: that backlog, and the deadline.
     pub stall: Option<(usize, Time)>,
     pub paused_until: Option<Time>,
+    /// Joins that other nodes have yet to hear of. Its input and output wait for them.
+    pub pending_joins: u32,
+    /// The listener that a hello came by, until that has been answered.
+    pub came_by: Option<Scheme>,
 }
 
 impl Attachments {
@@ -83,10 +88,13 @@ impl Attachments {
             deferred,
             stall,
             paused_until,
+            pending_joins,
+            came_by,
         } = self;
         let has_lists = !(chores.is_empty() && seats.is_empty() && timers.is_empty());
         let waits = *is_syncing || deferred.is_some() || stall.is_some() || paused_until.is_some();
-        !(has_lists || waits || account.is_some() || unsynced.is_some())
+        let is_clustering = *pending_joins > 0 || came_by.is_some();
+        !(has_lists || waits || is_clustering || account.is_some() || unsynced.is_some())
     }
 }
 
@@ -134,6 +142,11 @@ impl Session {
 
     pub fn seats(&self) -> &[Seat] {
         self.attachments.as_ref().map_or(&[], |attachments| &attachments.seats)
+    }
+
+    #[inline]
+    pub fn is_joining(&self) -> bool {
+        self.attachments.as_ref().is_some_and(|attachments| attachments.pending_joins > 0)
     }
 
     pub fn account(&self) -> Option<&str> {

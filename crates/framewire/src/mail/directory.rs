@@ -1,6 +1,8 @@
 //! Which shards have members in which rooms. It lets a join take effect at once, on every shard.
 
 use super::lock;
+use crate::cluster::{Border, Errand};
+use crate::router::Topic;
 use std::collections::HashMap;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
@@ -17,17 +19,23 @@ impl Presence {
     }
 }
 
-#[derive(Default)]
 pub(crate) struct Directory {
     rooms: Mutex<HashMap<Arc<[u8]>, Presence>>,
     joins: AtomicU64,
+    border: Option<Arc<Border>>,
 }
 
 impl Directory {
+    pub fn new(border: Option<Arc<Border>>) -> Self {
+        Self { rooms: Mutex::default(), joins: AtomicU64::new(0), border }
+    }
+
     pub fn enter(&self, topic: &Arc<[u8]>, shard: u8) -> Presence {
         let mut rooms = lock(&self.rooms);
         let presence = rooms.entry(topic.clone()).or_default();
-        presence.0.fetch_or(1 << shard, SeqCst);
+        if presence.0.fetch_or(1 << shard, SeqCst) == 0 {
+            self.announce(topic, true);
+        }
         presence.clone()
     }
 
@@ -35,6 +43,14 @@ impl Directory {
         let (mut rooms, bit) = (lock(&self.rooms), 1 << shard);
         if rooms.get(topic).is_some_and(|presence| presence.0.fetch_and(!bit, SeqCst) == bit) {
             rooms.remove(topic);
+            self.announce(topic, false);
+        }
+    }
+
+    /// Called under the lock, so that other nodes hear of changes in their order.
+    fn announce(&self, topic: &[u8], has_members: bool) {
+        if let (Some(border), Some(_)) = (&self.border, Topic::name(topic)) {
+            border.ask(&Errand::Interest { topic, has_members });
         }
     }
 

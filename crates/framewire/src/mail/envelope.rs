@@ -75,6 +75,19 @@ pub(crate) enum Envelope<'a> {
         session: SessionId,
         event: RoomEvent<'a>,
     },
+    /// Every node knows of one of the session's joins.
+    Joined {
+        session: SessionId,
+    },
+    /// Broadcasts to this room from another node may have been lost.
+    Missed {
+        #[serde(with = "serde_bytes")]
+        topic: &'a [u8],
+    },
+    /// Nothing more will come from the sessions and rooms of that node.
+    NodeLost {
+        node: u32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -97,22 +110,25 @@ pub(crate) enum RoomEvent<'a> {
     Leave,
 }
 
-impl<'a> Envelope<'a> {
+impl Envelope<'_> {
     /// Whether the application's room code acts on it. That never runs inside another handler.
     pub fn is_for_a_room(&self) -> bool {
-        matches!(self, Self::Open { .. } | Self::Named { .. } | Self::ToRoom { .. })
+        matches!(
+            self,
+            Self::Open { .. } | Self::Named { .. } | Self::ToRoom { .. } | Self::NodeLost { .. }
+        )
     }
+}
 
-    pub fn write(&self, out: &mut Vec<u8>) {
-        postcard::to_io(self, out).expect("every envelope can be written to a vector");
-    }
+pub(crate) fn write(item: &impl Serialize, out: &mut Vec<u8>) {
+    postcard::to_io(item, out).expect("all mail can be written to a vector");
+}
 
-    /// Reads what [`write`](Self::write) has appended, up to the first thing that it has not.
-    pub fn read_all(mut bytes: &'a [u8]) -> impl Iterator<Item = Self> {
-        std::iter::from_fn(move || {
-            let envelope;
-            (envelope, bytes) = postcard::take_from_bytes(bytes).ok()?;
-            Some(envelope)
-        })
-    }
+/// Reads what [`write`] has appended, up to the first thing that it has not.
+pub(crate) fn read_all<'a, T: Deserialize<'a>>(mut bytes: &'a [u8]) -> impl Iterator<Item = T> {
+    std::iter::from_fn(move || {
+        let item;
+        (item, bytes) = postcard::take_from_bytes(bytes).ok()?;
+        Some(item)
+    })
 }

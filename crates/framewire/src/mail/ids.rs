@@ -3,13 +3,14 @@
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
-/// A slot on a shard of a node. The generation makes a stale id miss.
+/// Where a session or a stateful room lives. No two ever have the same place.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Place {
-    pub node: u32,
-    pub shard: u8,
-    pub slot: u32,
-    pub generation: u32,
+pub struct Place {
+    pub(crate) node: u32,
+    pub(crate) shard: u8,
+    pub(crate) slot: u32,
+    /// Makes a stale id miss.
+    pub(crate) generation: u32,
 }
 
 /// Some of the shards of one node, as a mask.
@@ -21,16 +22,18 @@ pub(crate) struct Target {
 
 impl Place {
     #[inline]
-    pub fn target(self) -> Target {
+    pub(crate) fn target(self) -> Target {
         Target { node: self.node, shards: 1u64.unbounded_shl(self.shard.into()) }
     }
 
+    /// A form that can be stored.
     pub fn to_bytes(self) -> [u8; 16] {
         let words =
             [self.node, self.shard.into(), self.slot, self.generation].map(u32::to_le_bytes);
         std::array::from_fn(|index| words[index / 4][index % 4])
     }
 
+    /// Reads what [`to_bytes`](Self::to_bytes) gave.
     pub fn from_bytes(bytes: [u8; 16]) -> Self {
         let word = |index: usize| u32::from_le_bytes(bytes.as_chunks().0[index]);
         let shard = word(1).try_into().unwrap_or(u8::MAX);

@@ -1,6 +1,6 @@
-//! A shard's queue of mail, and the bell that wakes it.
+//! A shard's or gateway's queue of mail, and the bell that wakes it.
 
-use super::{Envelope, lock};
+use super::{lock, write};
 use crate::shard::{Connection, Shard};
 use framewire_proto::Endpoint;
 use framewire_proto::native::Resume;
@@ -63,9 +63,9 @@ impl Mailbox {
         }
     }
 
-    pub fn post(&self, envelope: &Envelope<'_>) {
+    pub fn post(&self, item: &impl serde::Serialize) {
         if let Some(mail) = &mut *lock(&self.mail) {
-            envelope.write(&mut mail.envelopes);
+            write(item, &mut mail.envelopes);
             self.len.store(mail.envelopes.len(), SeqCst);
             self.has_mail.store(true, SeqCst);
         }

@@ -11,14 +11,15 @@ mod mailbox;
 mod names;
 mod node;
 
-pub use ids::{RoomId, SessionId};
+pub use ids::{Place, RoomId, SessionId};
+pub use names::{Name, Names};
 
 pub(crate) use calls::Call;
 pub(crate) use directory::Presence;
-pub(crate) use envelope::{Cargo, Envelope, RoomEvent};
-pub(crate) use ids::{Place, Target};
+pub(crate) use envelope::{Cargo, Envelope, RoomEvent, read_all, write};
+pub(crate) use ids::Target;
 pub(crate) use mailbox::{Mail, Mailbox, Parcel};
-pub(crate) use names::Name;
+pub(crate) use names::LocalNames;
 pub(crate) use node::{MAX_SHARDS, Node, Phase};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -7,19 +7,24 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 use tokio::sync::oneshot;
 
+/// Something that has at most one holder. The text may be a peer's.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Name {
+pub enum Name {
+    /// Held by a session.
     Account(String),
+    /// Held by a stateful room.
     Room(String),
 }
 
-pub(crate) trait Names: Send + Sync + 'static {
+/// Who holds which name. A name whose holder's node has lost its lease is free.
+pub trait Names: Send + Sync + 'static {
     /// Gives a free name to `taker`, and returns whoever holds it afterwards.
     fn take<'a>(&'a self, name: &'a Name, taker: Place) -> BoxFuture<'a, Result<Place>>;
 
     /// Frees a name, if `holder` holds it.
     fn release<'a>(&'a self, name: &'a Name, holder: Place) -> BoxFuture<'a, ()>;
 
+    /// Whoever holds the name.
     fn find<'a>(&'a self, name: &'a Name) -> BoxFuture<'a, Result<Option<Place>>>;
 
     /// Waits until `holder` no longer holds the name.

@@ -101,22 +101,24 @@ impl Router {
         self.rooms[room as usize].members.iter().map(|member| member.slot)
     }
 
+    /// Returns the number of the join, unless the session was a member already.
     pub fn join(
         &mut self,
         session: &mut Session,
         topic: &[u8],
         window: impl FnOnce() -> Duration,
         codec: &mut Codec,
-    ) {
+    ) -> Option<u64> {
         let key = self.find(topic).unwrap_or_else(|| self.open(topic.into(), window()));
         if session.cursor.rooms.iter().any(|membership| membership.room == key) {
-            return;
+            return None;
         }
         self.settle(session, codec);
         let room = &mut self.rooms[key as usize];
         room.last_join = self.node.directory.next_join();
         session.cursor.rooms.push(Membership { room: key, index: room.members.len() as u32 });
         room.members.push(Member { slot: session.slot(), join: room.last_join });
+        Some(room.last_join)
     }
 
     fn open(&mut self, topic: Arc<[u8]>, window: Duration) -> u32 {

@@ -1,5 +1,6 @@
 //! Acting on a server from outside its handlers.
 
+use crate::cluster::{Errand, Recipients};
 use crate::mail::{Cargo, Envelope, Mailbox, Name, Node, Parcel, Phase, RoomEvent, Target, lock};
 use crate::router::Topic;
 use crate::shard::Shard;
@@ -70,7 +71,7 @@ impl Handle {
         session: SessionId,
         message: &(impl Outgoing + ?Sized),
     ) -> Result<(), SendError> {
-        self.room_in(session.0.target()).await;
+        room_in(self.node.way_to(session.0.target())).await;
         self.post_to(session, message)
     }
 
@@ -80,7 +81,7 @@ impl Handle {
         session: SessionId,
         message: &(impl Outgoing + ?Sized),
     ) -> Result<(), TrySendError> {
-        if self.node.mailboxes_of(session.0.target()).any(Mailbox::is_full) {
+        if self.node.way_to(session.0.target()).any(Mailbox::is_full) {
             return Err(TrySendError::Full);
         }
         Ok(self.post_to(session, message)?)
@@ -92,7 +93,7 @@ impl Handle {
         to: impl Into<Audience<'a>>,
         message: &(impl Outgoing + ?Sized),
     ) -> Result<(), SendError> {
-        self.room_in(Target { node: self.node.id, shards: u64::MAX }).await;
+        room_in(self.node.all_mailboxes()).await;
         self.post_broadcast(to.into(), message)
     }
 
@@ -119,18 +120,15 @@ impl Handle {
         Ok(Delivery::Sent)
     }
 
-    async fn room_in(&self, target: Target) {
-        for mailbox in self.node.mailboxes_of(target) {
-            mailbox.room().await;
-        }
-    }
-
     fn post_to(
         &self,
         session: SessionId,
         message: &(impl Outgoing + ?Sized),
     ) -> Result<(), SendError> {
         self.ship(message, |cargo| {
+            if session.0.node != self.node.id {
+                self.node.ask_gateway(|| Errand::Note(Recipients::Session(session)));
+            }
             self.node.post(session.0.target(), &Envelope::Send { session, cargo })
         })
     }
@@ -144,7 +142,10 @@ impl Handle {
         self.ship(message, |cargo| {
             let last_join = node.directory.last_join();
             let target = Target { node: node.id, shards: node.directory.shards(topic) };
-            node.post(target, &Envelope::Broadcast { topic, except: to.except, last_join, cargo })
+            let envelope = || Envelope::Broadcast { topic, except: to.except, last_join, cargo };
+            node.ask_gateway(|| Errand::Note(Recipients::Topic(topic.to_vec())));
+            node.ask_gateway(|| Errand::Publish(envelope()));
+            node.post(target, &envelope())
         })
     }
 
@@ -190,7 +191,7 @@ impl Handle {
         let post = |call| {
             self.node.post(home, &Envelope::Open { kind, name, params: &params, call });
         };
-        self.node.calls.ask(self.node.id, post).await
+        self.node.calls.ask(self.node.id, [home.node; 2], post).await
     }
 
     /// The stateful room with this name, if it is open.
@@ -207,14 +208,14 @@ impl Handle {
         guest: R::Guest,
     ) -> Result {
         let (kind, guest) = (self.node.routes.room_kind::<R>()?, &postcard::to_stdvec(&guest)?);
-        if self.node.mailboxes_of(room.0.target()).next().is_none() {
+        if self.node.way_to(room.0.target()).next().is_none() {
             return Err(crate::Fault::Unavailable(format!("there is no room {room}")));
         }
         let post = |call| {
             let event = RoomEvent::Enter { kind, guest, call };
             self.node.post(room.0.target(), &Envelope::ToRoom { room, session, event });
         };
-        self.node.calls.ask(self.node.id, post).await.map(drop)
+        self.node.calls.ask(self.node.id, [room.0.node, session.0.node], post).await.map(drop)
     }
 
     /// The session that holds `account`.
@@ -272,7 +273,7 @@ impl Handle {
         stats
     }
 
-    async fn inspect<T: Send + 'static>(
+    pub(crate) async fn inspect<T: Send + 'static>(
         &self,
         look: impl Fn(&Shard) -> T + Clone + Send + 'static,
     ) -> Vec<T> {
@@ -302,6 +303,12 @@ impl Handle {
 
     pub(super) async fn stopped(&self) {
         let _ = self.node.phase.subscribe().wait_for(|phase| *phase == Phase::Stopped).await;
+    }
+}
+
+async fn room_in(mailboxes: impl Iterator<Item = &Mailbox>) {
+    for mailbox in mailboxes {
+        mailbox.room().await;
     }
 }
 

@@ -9,9 +9,10 @@ pub use running::Running;
 
 use crate::App;
 use crate::app::Routes;
+use crate::cluster::{Advertised, Border, Cluster, Gateway, Names};
 use crate::mail::{MAX_SHARDS, Node};
 use crate::shard::{self, Poller};
-use crate::transport::Acceptor;
+use crate::transport::{Acceptor, Address};
 use framewire_proto::{Limits, Wire};
 use std::fmt::Display;
 use std::io;
@@ -30,6 +31,8 @@ pub struct Server {
     drain_timeout: Duration,
     #[cfg(feature = "metrics")]
     metrics: Option<String>,
+    cluster: Option<Box<dyn Cluster>>,
+    pub(crate) advertised: Vec<String>,
 }
 
 impl Server {
@@ -46,6 +49,8 @@ impl Server {
             drain_timeout: Duration::from_secs(20),
             #[cfg(feature = "metrics")]
             metrics: None,
+            cluster: None,
+            advertised: Vec::new(),
         }
     }
 
@@ -102,13 +107,26 @@ impl Server {
         Self { metrics: Some(address.to_string()), ..self }
     }
 
+    /// Makes this one node of several, as in `.cluster(framewire_nats::Nats::new(url))`.
+    pub fn cluster(self, cluster: impl Cluster) -> Self {
+        Self { cluster: Some(Box::new(cluster)), ..self }
+    }
+
+    /// Adds an address at which clients reach this node of a cluster directly, so that they resume
+    /// here and not wherever a load balancer sends them. Give one for each scheme that it listens
+    /// on. Port 0 stands for that listener's port.
+    pub fn advertise(mut self, address: impl Display) -> Self {
+        self.advertised.push(address.to_string());
+        self
+    }
+
     /// Serves until Ctrl-C, SIGTERM or a [`Handle::drain`], and until every session has been saved.
     pub async fn run(self) -> io::Result<()> {
         self.start().await?.until_signal()?.await
     }
 
     /// Binds the listeners and starts the shards, inside the current tokio runtime.
-    pub async fn start(self) -> io::Result<Running> {
+    pub async fn start(mut self) -> io::Result<Running> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = self.check(self.threads.unwrap_or(cores.min(MAX_SHARDS)))?;
         let (mut listeners, addresses) = bind::bind_all(&self.addresses, &self.acceptor).await?;
@@ -120,7 +138,12 @@ impl Server {
         let pollers = (0..threads).map(|_| Poller::new(std::mem::take(&mut listeners)));
         let (pollers, bells): (Vec<_>, Vec<_>) = pollers.collect::<io::Result<_>>()?;
         let (acceptor, drain_timeout) = (self.acceptor.clone(), self.drain_timeout);
-        let node = self.into_node(bells);
+        let cluster = self.cluster.take();
+        let names = cluster.as_ref().map(|cluster| cluster.names());
+        let node = self.into_node(bells, names, &addresses)?;
+        if let Some((cluster, gateway)) = cluster.zip(Gateway::of(&node)) {
+            cluster.join(gateway).await?;
+        }
         for (index, poller) in pollers.into_iter().enumerate() {
             shard::spawn(node.clone(), index, poller)
                 .inspect_err(|error| node.fail(error.to_string()))?;
@@ -140,7 +163,15 @@ impl Server {
         checked.map_err(|mistake| io::Error::new(io::ErrorKind::InvalidInput, mistake))
     }
 
-    pub(crate) fn into_node(self, bells: Vec<Waker>) -> Arc<Node> {
-        Arc::new(Node::new(self.routes, self.wire, self.limits, bells))
+    /// With `names`, it is a node of a cluster.
+    pub(crate) fn into_node(
+        self,
+        bells: Vec<Waker>,
+        names: Option<Arc<dyn Names>>,
+        listeners: &[Address],
+    ) -> io::Result<Arc<Node>> {
+        let advertised = Advertised::new(&self.advertised, listeners)?;
+        let border = names.is_some().then(|| Border::new(advertised)).transpose()?;
+        Ok(Arc::new(Node::new(self.routes, self.wire, self.limits, bells, border.zip(names))))
     }
 }

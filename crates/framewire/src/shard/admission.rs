@@ -3,6 +3,7 @@
 use super::connection::Connection;
 use super::connections::Connections;
 use crate::SessionId;
+use crate::cluster::Border;
 use crate::core::{Chore, Core, Stage, lifecycle};
 use crate::mail::{Parcel, Place};
 use framewire_proto::native::{Handshake, Resume, ResumeError};
@@ -93,6 +94,7 @@ fn refusal(core: &Core, connection: &Connection) -> Option<CloseReason> {
         .is_surplus
         .then(|| too_many(core))
         .or_else(|| core.node.is_draining().then(restarting))
+        .or_else(|| core.node.is_cut_off().then(Border::cut_off))
 }
 
 /// The transport's handshakes are over, so the peer's real address is known.
@@ -125,6 +127,9 @@ pub(super) fn advance(
     match step {
         _ if core.sessions[slot].stage >= Stage::Ending => {}
         Handshake::Hello(hello) => {
+            if core.node.border.is_some() {
+                core.sessions[slot].attach().came_by = connections.get(slot).map(|c| c.scheme);
+            }
             match connections.get(slot).and_then(|connection| refusal(core, connection)) {
                 Some(reason) => lifecycle::close(core, id, reason),
                 None => core.sessions.add_chore(slot, Chore::Hello(hello)),
@@ -161,7 +166,13 @@ pub(super) fn resume(
         Some(session) => session.endpoint.resume(&mut core.codec, core.now, request),
         None => Err(ResumeError::WrongToken),
     };
+    let border = core.node.border.as_ref().filter(|_| result.is_err());
+    let elsewhere = border.and_then(|border| border.address_of(id.0.node, connection.scheme));
     let reason = match result {
+        Err(_) if let Some(address) = elsewhere => {
+            greeter.redirect(&mut core.codec, core.now, &address);
+            CloseKind::ConnectionLost.because("its session is on another node")
+        }
         Ok(establishes) => {
             let slot = id.0.slot;
             core.stats.resumes += 1;

@@ -2,13 +2,15 @@
 
 use super::census::Permit;
 use super::socket::{Medium, Socket};
-use crate::transport::Transport;
+use crate::transport::{Scheme, Transport};
 use framewire_proto::{Codec, Endpoint, Time};
 use std::io::{self, ErrorKind};
 
 pub(crate) struct Connection {
     pub socket: Socket,
     pub transport: Transport,
+    /// That of the listener that it came by.
+    pub(super) scheme: Scheme,
     pub(super) permit: Permit,
     /// Whether any of the wire's bytes have come.
     pub(super) was_heard: bool,
@@ -20,11 +22,17 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    pub(super) fn new(medium: Medium, transport: Transport, permit: Permit) -> Self {
+    pub(super) fn new(
+        medium: Medium,
+        transport: Transport,
+        scheme: Scheme,
+        permit: Permit,
+    ) -> Self {
         let socket = Socket::new(medium);
         Self {
             socket,
             transport,
+            scheme,
             permit,
             was_heard: false,
             is_surplus: false,

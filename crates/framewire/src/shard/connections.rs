@@ -12,6 +12,8 @@ use std::io::ErrorKind;
 /// As much as a loopback or data-centre socket hands over at once.
 const READ_BUFFER: usize = 64 * 1024;
 
+const JOIN_PAUSE: std::time::Duration = std::time::Duration::from_millis(100);
+
 /// What a read has brought.
 pub(super) enum Input {
     Nothing,
@@ -128,7 +130,9 @@ impl Connections {
         let session = &mut core.sessions[slot];
         core.router.settle(session, &mut core.codec);
         (session.is_dirty, session.awaits_room_flush) = (false, false);
-        if let Some(Some(connection)) = self.table.get_mut(slot as usize) {
+        if let Some(Some(connection)) = self.table.get_mut(slot as usize)
+            && !session.is_joining()
+        {
             connection.write(&mut session.endpoint, &mut core.codec, core.now);
         }
         let (id, backlog, limit) =
@@ -156,7 +160,11 @@ impl Connections {
         }
         let session = &mut core.sessions[slot];
         self.ledger.update(session);
-        let deadline = session.endpoint.deadline(&core.codec).min(session.deadline());
+        let mut deadline = session.endpoint.deadline(&core.codec).min(session.deadline());
+        if session.is_joining() {
+            // What has fallen due cannot be written yet.
+            deadline = deadline.max(core.now + JOIN_PAUSE);
+        }
         core.sessions.arm(slot, deadline);
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Connection, Medium};
 use crate::mail::{Node, Parcel};
-use crate::transport::{Acceptor, Address, Transport, keepalive};
+use crate::transport::{Acceptor, Address, Scheme, Transport, keepalive};
 use framewire_proto::Time;
 use mio::net::TcpListener;
 use socket2::{Domain, SockRef, Socket, Type};
@@ -71,9 +71,14 @@ impl Listener {
                     let tuned =
                         if OPTIONS_ARE_INHERITED { Ok(()) } else { tune(SockRef::from(&stream)) };
                     match tuned.and_then(|()| Transport::server(&self.address, &self.acceptor)) {
-                        Ok(transport) => {
-                            hand_over(node, next_shard, Medium::Tcp(stream), transport, peer)
-                        }
+                        Ok(transport) => hand_over(
+                            node,
+                            next_shard,
+                            Medium::Tcp(stream),
+                            transport,
+                            self.address.scheme(),
+                            peer,
+                        ),
                         Err(error) => tracing::warn!(%peer, %error, "dropped a new connection"),
                     }
                 }
@@ -109,9 +114,10 @@ pub(crate) fn hand_over(
     next_shard: &mut usize,
     medium: Medium,
     transport: Transport,
+    scheme: Scheme,
     peer: SocketAddr,
 ) {
-    let connection = Connection::new(medium, transport, node.census.permit());
+    let connection = Connection::new(medium, transport, scheme, node.census.permit());
     node.mailboxes[*next_shard].send(Parcel::Accepted { connection, peer, hops: 0 });
     *next_shard = (*next_shard + 1) % node.mailboxes.len();
 }

@@ -17,8 +17,8 @@ pub(crate) use listener::{Listener, hand_over};
 pub(crate) use socket::{Medium, Readiness};
 pub(crate) use thread::{Poller, spawn};
 
-use crate::core::{Core, Dispatcher, Host, Progress, SharedCore, Tasks, lifecycle};
-use crate::mail::{Envelope, Mail, Mailbox, Node, Parcel};
+use crate::core::{Core, Dispatcher, Host, Progress, SharedCore, Stage, Tasks, lifecycle, outage};
+use crate::mail::{Envelope, Mail, Mailbox, Node, Parcel, read_all};
 use admission::Admission;
 use connections::{Connections, Input};
 use ending::Ending;
@@ -54,6 +54,8 @@ pub(crate) struct Shard {
     /// When to look for idleness, and how much work had been done when that was decided.
     tidy: (Time, u64),
     mail_taken: u64,
+    /// The last of the node's leases whose end has been acted on.
+    abandoned_term: u64,
 }
 
 impl Shard {
@@ -71,6 +73,7 @@ impl Shard {
             members: Vec::new(),
             tidy: (Time::NEVER, 0),
             mail_taken: 0,
+            abandoned_term: 0,
             node,
             index,
             core,
@@ -113,6 +116,7 @@ impl Shard {
     pub fn turn(&mut self, clock: &dyn Fn() -> Time) {
         let now = clock();
         self.core.borrow_mut().advance(now);
+        self.respect_lease();
         if self.mailbox().has_mail() {
             self.take_mail();
         }
@@ -121,6 +125,7 @@ impl Shard {
         self.core.borrow_mut().sessions.wake_due(now);
         let ready = self.core.borrow().sessions.ready_count().min(SESSIONS_PER_TURN);
         for _ in 0..ready {
+            self.respect_lease();
             let slot = self.core.borrow_mut().sessions.pop_ready();
             slot.into_iter().for_each(|slot| self.serve(slot));
             self.flush_rooms(0, clock);
@@ -135,6 +140,26 @@ impl Shard {
         self.tidy(now);
     }
 
+    /// Each shard looks at the clock itself, as the process may just have woken from a freeze.
+    #[inline]
+    fn respect_lease(&mut self) {
+        let Some(border) = &self.node.border else { return };
+        let term = border.term();
+        if term != self.abandoned_term && !border.has_lease() {
+            self.abandoned_term = term;
+            outage::close_all(&mut self.core.borrow_mut());
+            self.host.abandon();
+        }
+    }
+
+    /// Whether any session or room is open, or has yet to be saved.
+    pub fn has_players(&self) -> bool {
+        let core = self.core.borrow();
+        let mut unsaved = core.sessions.iter().filter(|session| session.stage < Stage::Ended);
+        unsaved.any(|session| session.is_announced || session.account().is_some())
+            || core.farewells + self.host.len() > 0
+    }
+
     fn run_tasks(&mut self) {
         self.tasks.adopt(&mut self.core.borrow_mut().spawned);
         self.tasks.run();
@@ -144,7 +169,7 @@ impl Shard {
         let mut mail = std::mem::take(&mut self.mail);
         self.mailbox().swap(&mut mail);
         self.mail_taken += 1;
-        for envelope in Envelope::read_all(&mail.envelopes) {
+        for envelope in read_all::<Envelope>(&mail.envelopes) {
             match envelope.is_for_a_room() {
                 true => self.host.deliver(envelope),
                 false => self.core.borrow_mut().deliver(envelope),

@@ -122,7 +122,7 @@ pub(crate) fn spawn(node: Arc<Node>, index: usize, mut poller: Poller) -> io::Re
             node.fail(fault.to_string());
         }
         drop((shard, poller));
-        node.shard_has_stopped();
+        node.part_has_stopped();
     })?;
     Ok(())
 }

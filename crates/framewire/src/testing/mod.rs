@@ -29,7 +29,8 @@ pub use player::Player;
 pub(crate) use pipe::PipeEnd;
 
 use crate::client::Session;
-use crate::mail::lock;
+use crate::cluster::{Gateway, Names};
+use crate::mail::{LocalNames, lock};
 use crate::{Handle, Server};
 use framewire_proto::Time;
 use framewire_proto::native::Hello;
@@ -53,9 +54,25 @@ pub struct Simulation(Rc<RefCell<World>>);
 impl Simulation {
     /// Starts `server` with its wire, limits and number of shards (one by default), and no listener.
     pub fn new(server: Server) -> io::Result<Self> {
+        Self::start(server, None)
+    }
+
+    /// Starts `servers` as nodes that share their names. The caller drives each one's gateway.
+    pub fn nodes(servers: impl IntoIterator<Item = Server>) -> io::Result<Vec<(Self, Gateway)>> {
+        let names: Arc<dyn Names> = Arc::new(LocalNames::default());
+        let nodes = servers.into_iter().map(|server| {
+            let simulation = Self::start(server, Some(names.clone()))?;
+            let gateway = Gateway::of(&simulation.0.borrow().node);
+            Ok((simulation, gateway.expect("a node with shared names has a gateway")))
+        });
+        nodes.collect()
+    }
+
+    fn start(mut server: Server, names: Option<Arc<dyn Names>>) -> io::Result<Self> {
+        server.advertised.clear();
         let shards = server.check(server.threads.unwrap_or(1))?;
         let bell = Arc::new(Bell::default());
-        let node = server.into_node(vec![Waker::from(bell.clone()); shards]);
+        let node = server.into_node(vec![Waker::from(bell.clone()); shards], names, &[])?;
         Ok(Self(Rc::new(RefCell::new(World::new(node, bell)))))
     }
 

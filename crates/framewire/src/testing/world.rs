@@ -4,7 +4,7 @@ use super::pipe::{Break, PipeEnd};
 use crate::client::Session;
 use crate::mail::{Node, lock};
 use crate::shard::{Medium, Shard, hand_over};
-use crate::transport::Transport;
+use crate::transport::{Scheme, Transport};
 use framewire_proto::{Link, Time};
 use std::collections::VecDeque;
 use std::io::{ErrorKind, Read, Write};
@@ -133,6 +133,7 @@ impl World {
             &mut self.next_shard,
             Medium::Memory(far),
             Transport::default(),
+            Scheme::Tcp,
             peer,
         );
     }
@@ -155,7 +156,7 @@ impl World {
                 shard.turn(&|| now);
             }
             for _stopped in self.shards.extract_if(.., |shard| shard.has_stopped()) {
-                self.node.shard_has_stopped();
+                self.node.part_has_stopped();
             }
             self.shards.iter().for_each(|shard| shard.mailbox().set_awake(false));
             if self.activity.load(Relaxed) == before && self.deadline() > now {
