@@ -38,6 +38,8 @@ pub struct Args {
     logs: logs::LogArgs,
     #[command(flatten)]
     limits: limits::LimitArgs,
+    #[command(flatten)]
+    cluster: framewire_nats::NatsArgs,
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -59,7 +61,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     server = args.metrics.into_iter().fold(server, framewire::Server::metrics);
     server = args.identity.load()?.into_iter().fold(server, framewire::Server::identity);
 
-    let running = server.start().await?;
+    let running = args.cluster.apply(server).start().await?;
     let addresses = running.addresses().to_vec();
     // Before the announcement, on which a script may send a signal at once.
     let stopped = running.until_signal()?;

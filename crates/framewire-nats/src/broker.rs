@@ -1,0 +1,139 @@
+//! The connection to NATS, and the two buckets there.
+
+use crate::Nats;
+use crate::lease::LEASE;
+use crate::member::Member;
+use async_nats::connection::State;
+use async_nats::jetstream::kv::Store;
+use async_nats::jetstream::stream::{Config, DiscardPolicy, LastRawMessageErrorKind};
+use async_nats::jetstream::{self, Context};
+use async_nats::{Client, ConnectOptions, Event, ServerAddr};
+use bytes::Bytes;
+use percent_encoding::percent_decode_str;
+use std::io::{self, ErrorKind};
+use std::time::Duration;
+
+/// Short enough for several attempts at a renewal before the lease ends.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
+/// The pause before asking the broker again.
+pub(crate) const RETRY: Duration = Duration::from_millis(200);
+
+#[derive(Clone)]
+pub(crate) struct Broker {
+    pub client: Client,
+    jetstream: Context,
+    name: String,
+    replicas: usize,
+}
+
+impl Broker {
+    pub async fn connect(nats: &Nats) -> io::Result<Self> {
+        let invalid = |text: String| io::Error::new(ErrorKind::InvalidInput, text);
+        let (name, is_plain) =
+            (&nats.name, |c: char| c.is_ascii_alphanumeric() || "-_".contains(c));
+        if !(1..=64).contains(&name.len()) || !name.chars().all(is_plain) {
+            let rule = "use up to 64 letters, digits, hyphens and underscores";
+            return Err(invalid(format!("{name:?} cannot name a cluster: {rule}")));
+        }
+        let urls = nats.urls.split(',').map(|url| url.trim().parse());
+        let urls: Vec<ServerAddr> = urls
+            .collect::<io::Result<_>>()
+            .map_err(|error| invalid(format!("the broker's URL is wrong: {error}")))?;
+        let hosts: Vec<_> =
+            urls.iter().map(|url| format!("{}:{}", url.host(), url.port())).collect();
+        let client = options(nats, &urls[0]).await?.connect(urls).await.map_err(|error| {
+            io::Error::other(format!("cannot connect to NATS at {}: {error}", hosts.join(", ")))
+        })?;
+        let mut jetstream = jetstream::new(client.clone());
+        jetstream.set_timeout(REQUEST_TIMEOUT);
+        Ok(Self { client, jetstream, name: name.clone(), replicas: nats.replicas })
+    }
+
+    pub fn subject(&self, member: Member) -> String {
+        format!("{}.mail.{}", self.name, member.key())
+    }
+
+    pub async fn leases(&self) -> io::Result<Store> {
+        self.bucket("leases", LEASE).await
+    }
+
+    pub async fn names(&self) -> io::Result<Store> {
+        self.bucket("names", Duration::ZERO).await
+    }
+
+    async fn bucket(&self, purpose: &str, max_age: Duration) -> io::Result<Store> {
+        let bucket = format!("{}-{purpose}", self.name);
+        if self.client.connection_state() != State::Connected {
+            return Err(io::Error::other("the broker cannot be reached"));
+        }
+        // A bucket is this stream. `create_key_value` would ask for figures that NATS 2.9 lacks.
+        let config = Config {
+            name: format!("KV_{bucket}"),
+            subjects: vec![format!("$KV.{bucket}.>")],
+            max_messages_per_subject: 1,
+            max_age,
+            num_replicas: self.replicas,
+            discard: DiscardPolicy::New,
+            allow_rollup: true,
+            deny_delete: true,
+            ..Config::default()
+        };
+        self.jetstream.get_or_create_stream(config).await.map_err(|error| {
+            let hint = "does the broker run JetStream (nats-server -js)?";
+            io::Error::other(format!("cannot open the bucket {bucket}: {error}; {hint}"))
+        })?;
+        let store = self.jetstream.get_key_value(&bucket).await.map_err(io::Error::other)?;
+        match store.stream.cached_info().config.max_age {
+            found if found == max_age => Ok(store),
+            found => Err(io::Error::other(format!(
+                "the bucket {bucket} has a TTL of {found:?}, and must have {max_age:?}"
+            ))),
+        }
+    }
+}
+
+async fn options(nats: &Nats, url: &ServerAddr) -> io::Result<ConnectOptions> {
+    let mut options = ConnectOptions::new()
+        .name("framewire")
+        .request_timeout(Some(REQUEST_TIMEOUT))
+        // Leaves a silent broker for another while the lease still has time to run.
+        .ping_interval(Duration::from_millis(1500))
+        .reconnect_delay_callback(|attempts| if attempts > 1 { RETRY } else { Duration::ZERO })
+        .require_tls(nats.trust.is_some() || nats.identity.is_some())
+        .event_callback(|event| async move {
+            match event {
+                Event::Disconnected => tracing::warn!("lost the connection to the broker"),
+                Event::ServerError(error) => tracing::warn!(%error, "the broker reports an error"),
+                event => tracing::debug!(%event, "news of the broker"),
+            }
+        });
+    let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    options = match (url.username().map(decode), url.password().map(decode)) {
+        (Some(user), Some(password)) => options.user_and_password(user, password),
+        (Some(token), None) => options.token(token),
+        (None, _) => options,
+    };
+    if let Some(file) = &nats.credentials {
+        options = options.credentials_file(file).await.map_err(|error| {
+            io::Error::new(error.kind(), format!("cannot use {}: {error}", file.display()))
+        })?;
+    }
+    options = nats.trust.clone().into_iter().fold(options, ConnectOptions::add_root_certificates);
+    if let Some((certificate, key)) = nats.identity.clone() {
+        options = options.add_client_certificate(certificate, key);
+    }
+    Ok(options)
+}
+
+/// A key's revision and value: 0 if it has none, and empty if it has been deleted.
+///
+/// This asks the bucket's leader, whereas `Store::entry` may get an old answer from a replica.
+pub(crate) async fn read(store: &Store, key: &str) -> io::Result<(u64, Bytes)> {
+    match store.stream.get_last_raw_message_by_subject(&format!("{}{key}", store.prefix)).await {
+        Ok(message) => Ok((message.sequence, message.payload)),
+        Err(error) if error.kind() == LastRawMessageErrorKind::NoMessageFound => {
+            Ok((0, Bytes::new()))
+        }
+        Err(error) => Err(io::Error::other(error)),
+    }
+}

@@ -1,0 +1,7 @@
+//! Nodes in their own processes, on a real nats-server. `.ci/suites/nats` runs these.
+
+mod failures;
+mod player;
+mod processes;
+mod service;
+mod starting;
