@@ -87,6 +87,9 @@ async fn answer(
             (StatusCode::OK, exposition::render(handle.stats().await, handle.is_draining()))
         }
         "/health" if handle.is_draining() => (StatusCode::SERVICE_UNAVAILABLE, "draining\n".into()),
+        "/health" if handle.node.is_cut_off() => {
+            (StatusCode::SERVICE_UNAVAILABLE, "out of the cluster\n".into())
+        }
         "/health" => (StatusCode::OK, "ok\n".into()),
         _ => (StatusCode::NOT_FOUND, "try /metrics or /health\n".into()),
     };
