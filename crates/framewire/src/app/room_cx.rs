@@ -6,6 +6,7 @@ use crate::router::Topic;
 use crate::{Audience, Departure, Handle, Result, RoomId, SessionId};
 use framewire_proto::{CloseKind, Outgoing};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
 
 /// A stateful room's view of its members and of the server.
 /// All members get the room's broadcasts in one order.
@@ -16,16 +17,24 @@ pub struct RoomCx {
     /// Former members for whom `on_leave` has yet to run.
     pub(crate) departed: VecDeque<SessionId>,
     pub(crate) is_closing: bool,
+    pub(crate) lateness: Duration,
 }
 
 impl RoomCx {
     pub(crate) fn new(core: SharedCore, id: RoomId) -> Self {
-        Self { core, id, members: Members::default(), departed: VecDeque::new(), is_closing: false }
+        let (members, departed, is_closing, lateness) = Default::default();
+        Self { core, id, members, departed, is_closing, lateness }
     }
 
     /// This room.
     pub fn id(&self) -> RoomId {
         self.id
+    }
+
+    /// How long after its time the latest tick began. For each whole
+    /// [`TICK`](crate::Room::TICK) in that, one tick is skipped.
+    pub fn lateness(&self) -> Duration {
+        self.lateness
     }
 
     /// Its members, suspended ones included.

@@ -281,7 +281,8 @@ impl Host {
                 // A room that has filled a mailbox skips ticks until that has been emptied.
                 hosted.saw_congestion = hosted.saw_congestion && node.is_congested();
                 ticks = !hosted.saw_congestion;
-                self.core.borrow_mut().stats.tick_lateness.record(clock() - due);
+                hosted.cx.lateness = clock() - due;
+                hosted.cx.core.borrow_mut().stats.tick_lateness.record(hosted.cx.lateness);
             }
             self.call(id, |room, cx| if ticks { room.on(cx, Happening::Tick) } else { Ok(()) });
         }
