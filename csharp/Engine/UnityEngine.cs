@@ -35,9 +35,36 @@ namespace UnityEngine
 
     public static class Debug
     {
+        public static extern void Log(object message);
+
         public static extern void LogException(Exception exception);
 
         public static extern void LogException(Exception exception, Object context);
+    }
+
+    public static class PlayerPrefs
+    {
+        public static extern string GetString(string key, string defaultValue);
+
+        public static extern void SetString(string key, string value);
+    }
+
+    public struct Vector2
+    {
+        public float x;
+        public float y;
+    }
+
+    public struct Rect
+    {
+        public extern Rect(float x, float y, float width, float height);
+    }
+
+    public sealed class Event
+    {
+        public static Event current { get; set; }
+
+        public Vector2 mousePosition { get; set; }
     }
 
     public sealed class GUIStyle
@@ -55,6 +82,8 @@ namespace UnityEngine
     public static class GUI
     {
         public static GUISkin skin { get; set; }
+
+        public static extern void Box(Rect position, string text);
     }
 
     public static class GUILayout

@@ -45,16 +45,15 @@ namespace Framewire.Tests
         private static double Median(Protocol protocol, byte[] frames, bool reuse)
         {
             var rig = new Rig(protocol, new ClientOptions { PollTime = TimeSpan.FromSeconds(1) });
-            var clock = Stopwatch.StartNew();
-            rig.Client.Options.Clock = () => clock.Elapsed;
-            rig.Connect(protocol);
-            rig.Client.On<Move>(_ => { }, reuse);
+            rig.Client.Options.Clock = null;
+            using Client client = rig.Connect(protocol).Client;
+            client.On<Move>(_ => { }, reuse);
             var times = new List<double>();
             for (int round = 0; round < 1000; round++)
             {
-                rig.Link.Arrived.Append(frames);
+                rig.Link.Arrive(frames);
                 var time = Stopwatch.StartNew();
-                int count = rig.Client.Poll();
+                int count = client.Poll();
                 times.Add(time.Elapsed.TotalMilliseconds * 1000);
                 Check.Equal(1000, count);
             }

@@ -59,7 +59,7 @@ namespace Framewire.Tests
 
         public void Feed(ReadOnlySpan<byte> bytes)
         {
-            Link.Arrived.Append(bytes);
+            Link.Arrive(bytes);
             _wake();
         }
 
@@ -102,12 +102,24 @@ namespace Framewire.Tests
 
         public bool IsWriting { get; set; }
 
+        // Locked for the benchmarks, whose client is on the real clock and so has a thread.
+        public void Arrive(ReadOnlySpan<byte> bytes)
+        {
+            lock (Arrived)
+            {
+                Arrived.Append(bytes);
+            }
+        }
+
         public bool Read(ByteBuffer input)
         {
-            bool hasBytes = Arrived.Length > 0;
-            input.Append(Arrived.Bytes);
-            Arrived.Clear();
-            return hasBytes;
+            lock (Arrived)
+            {
+                bool hasBytes = Arrived.Length > 0;
+                input.Append(Arrived.Bytes);
+                Arrived.Clear();
+                return hasBytes;
+            }
         }
 
         public void Write(ArraySegment<byte> bytes) => Writes.Add(bytes.ToArray());
