@@ -18,7 +18,13 @@ namespace Framewire.Tests
 
         public static string Arguments => $"--cert {Cert} --key {Key}";
 
-        public static ClientOptions Pinned() => new ClientOptions { PinnedCertificates = { Fingerprint } };
+        /// <summary>With patience for a debug server on a busy machine. The time-outs have tests of their own.</summary>
+        public static ClientOptions Pinned() => new ClientOptions
+        {
+            PinnedCertificates = { Fingerprint },
+            ConnectTimeout = TimeSpan.FromSeconds(30),
+            CloseTimeout = TimeSpan.FromSeconds(30),
+        };
 
         private static string OpenSsl(string arguments) => Encoding.ASCII.GetString(Tool.Filter("openssl", arguments, Array.Empty<byte>()));
     }

@@ -47,7 +47,7 @@ namespace Framewire.Tests
         }
 
         /// <summary>Polls a client on the real clock.</summary>
-        public static void Until(Client client, Func<bool> isDone, int seconds = 20)
+        public static void Until(Client client, Func<bool> isDone, int seconds = 60)
         {
             var time = Stopwatch.StartNew();
             for (client.Poll(); !isDone(); client.Poll())
