@@ -4,7 +4,12 @@ use crate::ticks::{SEATS, Sit, Snapshot};
 use anyhow::{Result, ensure};
 use framewire::client::Error;
 use framewire::{Client, Wire};
+use std::time::Duration;
 use tokio::task::JoinSet;
+use tokio::time::interval;
+
+/// Real matches start at different times, so their ticks do not all fall due together.
+const OPENING_GAP: Duration = Duration::from_millis(1);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,11 +25,16 @@ pub struct Args {
 }
 
 pub async fn run(Args { url, wire, rooms }: Args) -> Result<()> {
-    let mut players = JoinSet::new();
-    for table in 0..rooms.into() {
-        for _ in 0..SEATS {
-            let client = Client::builder().wire(wire.clone()).connect(&url).await?;
-            players.spawn(watch(client, table));
+    // All connect before any room ticks, so that the load cannot slow the handshakes.
+    let mut clients = Vec::new();
+    for _ in 0..u32::from(rooms) * SEATS {
+        clients.push(Client::builder().wire(wire.clone()).connect(&url).await?);
+    }
+    let (mut players, mut pace) = (JoinSet::new(), interval(OPENING_GAP));
+    for (party, table) in clients.chunks(SEATS as usize).zip(0..) {
+        pace.tick().await;
+        for client in party {
+            players.spawn(watch(client.clone(), table));
         }
     }
     let (mut received, mut missed) = (0, 0);

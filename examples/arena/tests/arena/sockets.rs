@@ -17,7 +17,7 @@ async fn eight_bots_play_two_matches() {
 async fn play(wire: &str) {
     let folder = tempfile::tempdir().unwrap();
     let mut server = arena()
-        .args(["--listen", "tcp://127.0.0.1:0", "--threads", "3", "--match-seconds", "3"])
+        .args(["--listen", "tcp://127.0.0.1:0", "--threads", "3", "--match-seconds", "5"])
         .args(["--wire", wire, "--db"])
         .arg(folder.path().join("arena.sqlite"))
         .spawn()
