@@ -16,7 +16,10 @@ use std::sync::Arc;
 /// Named outright, as rustls cannot choose when another crate turns on a second provider.
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
 fn provider() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
+    use rustls::crypto::ring::{default_provider, kx_group};
+    // rustls puts P-384 first, which is by far the slowest, and a reconnect pays for it each time.
+    let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
+    Arc::new(CryptoProvider { kx_groups, ..default_provider() })
 }
 
 pub(super) struct Tls(Connection);

@@ -13,8 +13,9 @@ pub struct Pem {
 
 impl Pem {
     pub fn self_signed() -> Self {
-        let made = rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
-        Self { chain: made.cert.pem(), key: made.signing_key.serialize_pem() }
+        let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
+        let own = rcgen::CertificateParams::new(["localhost".into()]).unwrap();
+        Self { chain: own.self_signed(&key).unwrap().pem(), key: key.serialize_pem() }
     }
 
     pub fn trust(&self) -> Trust {
