@@ -10,6 +10,7 @@ mod hex_dump;
 mod notation;
 mod proxy;
 mod serve;
+mod soak;
 mod wires;
 
 use clap::Parser;
@@ -26,6 +27,7 @@ enum Command {
     Decode(decode::Args),
     Gen(r#gen::Args),
     Bench(bench::Args),
+    Soak(soak::Args),
     Wires(wires::Args),
     Completions(completions::Args),
 }
@@ -38,6 +40,7 @@ fn main() -> ExitCode {
         Command::Decode(args) => decode::run(args),
         Command::Gen(args) => r#gen::run(args),
         Command::Bench(args) => bench::run(args),
+        Command::Soak(args) => soak::run(args),
         Command::Wires(args) => wires::run(args),
         Command::Completions(args) => completions::run(args),
     };

@@ -22,7 +22,7 @@ use clap::error::ErrorKind;
 use framewire::proto::{Codec, Direction, Id, Limits, Wire};
 use framewire::transport::Address;
 use meter::{Meter, Timing};
-use process::Process;
+pub use process::Process;
 use relay::Calls;
 use shape::{Changes, Shape, Workload};
 use std::io::{self, Write};

@@ -8,4 +8,5 @@ mod generate;
 mod manual;
 mod proxy;
 mod serve;
+mod soak;
 mod usage;
