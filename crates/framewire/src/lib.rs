@@ -47,3 +47,7 @@ pub use server::{Delivery, Handle, Running, Server, SessionInfo, TrySendError};
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/layouts.md")]
 struct LayoutsPage;
+
+#[cfg(all(doctest, feature = "metrics", feature = "tls"))]
+#[doc = include_str!("../../../docs/deploying.md")]
+struct DeployingPage;
