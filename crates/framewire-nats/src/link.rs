@@ -63,6 +63,8 @@ pub(crate) struct Link {
     sent: u64,
     /// Set while anything is unacknowledged.
     probe_at: Option<Instant>,
+    /// Since when it has waited for an acknowledgement.
+    waiting_since: Option<Instant>,
     is_broken: bool,
     received: u64,
     /// What the peer has been told of `received`.
@@ -84,6 +86,7 @@ impl Link {
             acknowledged,
             sent,
             probe_at,
+            waiting_since: None,
             is_broken,
             received,
             reported,
@@ -96,6 +99,7 @@ impl Link {
     /// Returns whether these bytes were the first that there was no room for.
     pub fn write(&mut self, now: Instant, bytes: &[u8]) -> bool {
         let overflows = !self.is_broken && self.buffer.len() + bytes.len() > self.capacity;
+        self.waiting_since.get_or_insert(now);
         if overflows {
             (self.is_broken, self.buffer, self.probe_at) = (true, BytesMut::new(), Some(now));
         } else if !self.is_broken {
@@ -135,9 +139,9 @@ impl Link {
         if (1..=self.buffer.len() as u64).contains(&len) {
             self.buffer.advance(len as usize);
             (self.acknowledged, self.sent) = (position, self.sent.max(position));
-            self.probe_at = Some(now + PROBE_AFTER);
+            (self.probe_at, self.waiting_since) = (Some(now + PROBE_AFTER), Some(now));
             if self.buffer.is_empty() {
-                (self.buffer, self.probe_at) = (BytesMut::new(), None);
+                (self.buffer, self.probe_at, self.waiting_since) = (BytesMut::new(), None, None);
             }
         }
     }
@@ -177,8 +181,9 @@ impl Link {
         self.probe_at.into_iter().chain(self.report_at).min()
     }
 
-    pub fn is_delivered(&self) -> bool {
-        self.probe_at.is_none()
+    /// For how long the peer has acknowledged nothing, if it has anything to.
+    pub fn wait(&self, now: Instant) -> Option<Duration> {
+        self.waiting_since.map(|since| now - since)
     }
 
     /// Whether producers should wait for this peer.

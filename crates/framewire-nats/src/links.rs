@@ -1,6 +1,7 @@
 //! The links to all other members, between the gateway and the broker.
 
 use crate::broker::Broker;
+use crate::lease::LEASE;
 use crate::link::{Link, Packet};
 use crate::member::Member;
 use async_nats::Subject;
@@ -14,6 +15,8 @@ use std::time::{Duration, Instant};
 const MAX_PACKET: usize = 256 * 1024;
 /// The client's queue is full only if the broker has stalled, and then the lease needs watching.
 const PUBLISH_TIMEOUT: Duration = Duration::from_millis(100);
+/// A node that is merely dead has lost its lease by then.
+const NEWCOMERS_PATIENCE: Duration = LEASE.saturating_add(Duration::from_secs(4));
 const LOG_INTERVAL: Duration = Duration::from_secs(1);
 
 struct Peer {
@@ -128,7 +131,25 @@ impl Links {
     }
 
     pub fn is_delivered(&self) -> bool {
-        self.peers.values().all(|peer| peer.link.is_delivered())
+        let now = Instant::now();
+        self.peers.values().all(|peer| peer.link.wait(now).is_none())
+    }
+
+    /// A node with a lease and no mail would hold up everyone's joins for good, so it must go.
+    /// That is a newcomer that anyone ignores, or else a node that most others do.
+    pub fn check_reach(&self, is_newcomer: bool) -> io::Result<()> {
+        let (patience, tolerated) = match is_newcomer {
+            true => (NEWCOMERS_PATIENCE, 0),
+            false => (NEWCOMERS_PATIENCE * 2, self.peers.len() / 2),
+        };
+        let now = Instant::now();
+        let mut silent = self.peers.values().filter(|peer| peer.link.wait(now) > Some(patience));
+        silent.nth(tolerated).map_or(Ok(()), |Peer { member, subject, .. }| {
+            Err(io::Error::other(format!(
+                "node {member} has a lease and has not answered for {patience:?}; \
+                 does the broker let nodes publish and subscribe to subjects like {subject}?"
+            )))
+        })
     }
 
     /// Spares the others the wait for their next roll call.

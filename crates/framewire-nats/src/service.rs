@@ -141,30 +141,31 @@ impl Service {
                 alarm.as_mut().reset(due.into());
             }
             tokio::select! {
-                () = gateway.changed() => {}
-                () = &mut alarm => {}
-                Some(first) = async { gateway.room().await; inbox.next().await } => {
-                    let more = std::iter::from_fn(|| inbox.next().now_or_never()?);
-                    for message in [first].into_iter().chain(more).take(BATCH) {
-                        if links.receive(&message.payload, gateway)? {
-                            hurry.notify_one();
+                            () = gateway.changed() => {}
+                            () = &mut alarm => {}
+                            Some(first) = async { gateway.room().await; inbox.next().await } => {
+                                let more = std::iter::from_fn(|| inbox.next().now_or_never()?);
+                                for message in [first].into_iter().chain(more).take(BATCH) {
+                                    if links.receive(&message.payload, gateway)? {
+                                        hurry.notify_one();
+                                    }
+                                }
+                            }
+                            Some(news) = news.recv() => match news {
+                                News::Renewed(until) => {
+                                    serve_until = until;
+                                    gateway.renew(until);
+                                }
+                                News::Members(present) if present.contains(member) => {
+                                    links.set_members(&present, gateway);
+                                    members.send_replace(present);
+            links.check_reach(!is_open)?;
+                                }
+                                News::Members(_) | News::Expired => {
+                                    return Err(io::Error::other("the broker no longer has its lease"));
+                                }
+                            },
                         }
-                    }
-                }
-                Some(news) = news.recv() => match news {
-                    News::Renewed(until) => {
-                        serve_until = until;
-                        gateway.renew(until);
-                    }
-                    News::Members(present) if present.contains(member) => {
-                        links.set_members(&present, gateway);
-                        members.send_replace(present);
-                    }
-                    News::Members(_) | News::Expired => {
-                        return Err(io::Error::other("the broker no longer has its lease"));
-                    }
-                },
-            }
         }
     }
 }

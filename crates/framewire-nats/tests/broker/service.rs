@@ -65,6 +65,21 @@ async fn a_stateful_room_has_one_home_and_one_order() {
 }
 
 #[tokio::test]
+async fn a_name_leads_to_a_new_room_as_soon_as_the_old_one_has_closed() {
+    let broker = Broker::start().await;
+    let [a, b] = broker.nodes().await;
+    let _host = Player::after(&a, "enter|final").await;
+    let player = Player::after(&b, "enter|final").await;
+    for _ in 0..50 {
+        player.play("game over");
+        player.send("enter|final");
+        player.hears("game over").await;
+        player.hears("Closed").await;
+        assert!(player.next().await.unwrap().starts_with('r'));
+    }
+}
+
+#[tokio::test]
 async fn racing_claims_take_turns_and_wait_for_each_save() {
     let broker = Broker::start().await;
     let nodes = broker.nodes::<3>().await;

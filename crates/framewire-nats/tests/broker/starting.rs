@@ -82,6 +82,18 @@ async fn passwords_and_tokens_come_from_the_url() {
 }
 
 #[tokio::test]
+async fn a_node_that_may_not_read_its_mail_gives_up_and_stops_holding_joins() {
+    let deaf = r#"{ user: deaf, password: p, permissions: { subscribe: { deny: "*.mail.>" } } }"#;
+    let users = format!("authorization {{ users: [{{ user: ada, password: p }}, {deaf}] }}");
+    let broker = Broker::with_config(&format!("jetstream {{}}\n{users}")).await;
+    let url = |user| format!("nats://{user}:p@127.0.0.1:{}", broker.port);
+    let healthy = node(&["--nats", &url("ada")]);
+    let player = Player::on(&healthy).await;
+    is_refused(&["--nats", &url("deaf")], "has a lease and has not answered").await;
+    assert_eq!(player.ask("join|hall").await, "joined");
+}
+
+#[tokio::test]
 async fn tls_checks_both_ends() {
     let folder = tempfile::tempdir().unwrap();
     let [(cert, key), (stranger, _)] = ["ours", "theirs"].map(|name| {

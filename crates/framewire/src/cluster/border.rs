@@ -52,6 +52,7 @@ pub(crate) struct Border {
     started: Instant,
     /// How many leases it has had.
     term: AtomicU64,
+    rooms_dealt: AtomicU64,
 }
 
 #[derive(Default)]
@@ -75,6 +76,7 @@ impl Border {
             lease_ends: AtomicU64::new(0),
             started: Instant::now(),
             term: AtomicU64::new(0),
+            rooms_dealt: AtomicU64::new(0),
         })
     }
 
@@ -124,11 +126,13 @@ impl Border {
         known.or_else(|| (node != self.id && !self.has_lease()).then(String::new))
     }
 
-    /// The `turn`-th of the shards of other nodes that take new rooms.
-    pub fn home_elsewhere(&self, turn: usize) -> Option<Target> {
+    /// Deals rooms to the other nodes that take them. With `includes_self`, this node's turn is `None`.
+    pub fn next_home(&self, includes_self: bool) -> Option<Target> {
+        let turn = self.rooms_dealt.fetch_add(1, SeqCst) as usize;
         let profiles = lock(&self.profiles);
         let hosts: Vec<_> = profiles.iter().filter(|(_, peer)| peer.takes_rooms).collect();
-        let (&node, peer) = hosts[turn.checked_rem(hosts.len())?];
-        Some(Target { node, shards: 1 << (turn / hosts.len() % peer.shards) })
+        let nodes = hosts.len() + usize::from(includes_self);
+        let (node, peer) = hosts.get(turn.checked_rem(nodes)?)?;
+        Some(Target { node: **node, shards: 1 << (turn / nodes % peer.shards) })
     }
 }

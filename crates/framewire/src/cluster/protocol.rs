@@ -79,7 +79,10 @@ impl<'a> Notice<'a> {
                 Envelope::Open { kind, call, .. } => {
                     is_kind(kind) && call.node == from && shards.is_power_of_two()
                 }
-                Envelope::ToRoom { event: RoomEvent::Enter { call, .. }, .. } => call.node == from,
+                Envelope::Probe { call, .. }
+                | Envelope::ToRoom { event: RoomEvent::Enter { call, .. }, .. } => {
+                    call.node == from
+                }
                 Envelope::ToRoom { session, .. } => session.0.node == from,
                 Envelope::Send { .. }
                 | Envelope::Broadcast { .. }

@@ -83,6 +83,13 @@ impl Host {
                     _ => self.handle(room, session, event),
                 }
             }
+            Envelope::Probe { room, call } => match self.get(room).map(|hosted| &mut hosted.life) {
+                Some(Life::Naming { mail, .. }) => write(&envelope, mail),
+                Some(Life::Open(_)) => self.answer(call, None, Ok(room)),
+                None => {
+                    self.answer(call, None, Err(Fault::Unavailable(format!("{room} has closed"))))
+                }
+            },
             Envelope::NodeLost { node } => {
                 self.ids().into_iter().for_each(|id| self.lose_members(id, node));
                 self.core.borrow_mut().deliver(envelope);

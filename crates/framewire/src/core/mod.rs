@@ -196,7 +196,10 @@ impl Core {
             Envelope::Missed { topic } => outage::close_members(self, topic),
             Envelope::NodeLost { node } => outage::lose_node(self, node),
             Envelope::Answer { call, outcome } => self.node.calls.answer(call, outcome),
-            Envelope::Open { .. } | Envelope::Named { .. } | Envelope::ToRoom { .. } => {}
+            Envelope::Open { .. }
+            | Envelope::Named { .. }
+            | Envelope::Probe { .. }
+            | Envelope::ToRoom { .. } => {}
         }
     }
 

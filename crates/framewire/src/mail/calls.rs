@@ -65,6 +65,10 @@ impl Calls {
         }
     }
 
+    pub fn is_closed(&self) -> bool {
+        lock(&self.0).is_closed
+    }
+
     pub fn close(&self) {
         *lock(&self.0) = Table { is_closed: true, ..Table::default() };
     }

@@ -70,6 +70,11 @@ pub(crate) enum Envelope<'a> {
         room: RoomId,
         holder: Result<RoomId, Fault>,
     },
+    /// Asks whether a room is still open.
+    Probe {
+        room: RoomId,
+        call: Call,
+    },
     ToRoom {
         room: RoomId,
         session: SessionId,
@@ -115,7 +120,11 @@ impl Envelope<'_> {
     pub fn is_for_a_room(&self) -> bool {
         matches!(
             self,
-            Self::Open { .. } | Self::Named { .. } | Self::ToRoom { .. } | Self::NodeLost { .. }
+            Self::Open { .. }
+                | Self::Named { .. }
+                | Self::Probe { .. }
+                | Self::ToRoom { .. }
+                | Self::NodeLost { .. }
         )
     }
 }

@@ -137,12 +137,14 @@ impl Node {
         self.border.as_ref().is_some_and(|border| !border.has_lease())
     }
 
-    /// Where a new stateful room goes.
-    pub fn next_home(&self) -> Target {
-        let turn = self.next_home.fetch_add(1, Relaxed);
-        let border = self.border.as_ref().filter(|_| self.is_draining());
-        let here = Target { node: self.id, shards: 1 << (turn % self.mailboxes.len()) };
-        border.and_then(|border| border.home_elsewhere(turn)).unwrap_or(here)
+    /// Where a new stateful room goes: to this node if `stays_near` and it is not draining.
+    pub fn next_home(&self, stays_near: bool) -> Target {
+        let takes_rooms = !self.is_draining();
+        let border = self.border.as_ref().filter(|_| !(stays_near && takes_rooms));
+        border.and_then(|border| border.next_home(takes_rooms)).unwrap_or_else(|| Target {
+            node: self.id,
+            shards: 1 << (self.next_home.fetch_add(1, Relaxed) % self.mailboxes.len()),
+        })
     }
 
     pub fn is_draining(&self) -> bool {

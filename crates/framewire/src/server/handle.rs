@@ -5,7 +5,7 @@ use crate::mail::{Cargo, Envelope, Mailbox, Name, Node, Parcel, Phase, RoomEvent
 use crate::router::Topic;
 use crate::shard::Shard;
 use crate::stats::Stats;
-use crate::{Audience, Result, Room, RoomId, SessionId};
+use crate::{Audience, Fault, Result, Room, RoomId, SessionId};
 use framewire_proto::{CloseKind, Kind, Outgoing, SendError};
 use std::any::{TypeId, type_name};
 use std::fmt::Display;
@@ -172,24 +172,50 @@ impl Handle {
 
 /// Stateful rooms and accounts.
 impl Handle {
-    /// Opens a stateful room.
+    /// Opens a stateful room. The nodes of a cluster take turns at being its home.
     pub async fn open_room<R: Room>(&self, params: R::Params) -> Result<RoomId> {
-        self.open(self.node.routes.room_kind::<R>()?, None, postcard::to_stdvec(&params)?).await
+        let (kind, params) = (self.node.routes.room_kind::<R>()?, postcard::to_stdvec(&params)?);
+        let home = self.node.next_home(false);
+        match self.open(home, kind, None, &params).await {
+            // That node has died, or has only just begun to drain.
+            Err(Fault::Unavailable(_)) if home.node != self.node.id => {
+                self.open(self.node.next_home(true), kind, None, &params).await
+            }
+            outcome => outcome,
+        }
     }
 
     /// The stateful room with this name, which is opened with `params` unless it exists.
     pub async fn named_room<R: Room>(&self, name: &str, params: R::Params) -> Result<RoomId> {
         let (kind, params) = (self.node.routes.room_kind::<R>()?, postcard::to_stdvec(&params)?);
-        match self.find_room(name).await? {
-            Some(room) => Ok(room),
-            None => self.open(kind, Some(name), params).await,
+        while let Some(room) = self.find_room(name).await? {
+            // In a cluster, a name is freed a while after its room's members have heard of the end.
+            if self.node.border.is_none() || self.is_open(room).await {
+                return Ok(room);
+            } else if self.node.calls.is_closed() {
+                return Err(Fault::Unavailable("the server is stopping".into()));
+            }
+            self.node.names.released(&Name::Room(name.into()), room.0).await?;
         }
+        self.open(self.node.next_home(true), kind, Some(name), &params).await
     }
 
-    async fn open(&self, kind: usize, name: Option<&str>, params: Vec<u8>) -> Result<RoomId> {
-        let home = self.node.next_home();
+    async fn is_open(&self, room: RoomId) -> bool {
         let post = |call| {
-            self.node.post(home, &Envelope::Open { kind, name, params: &params, call });
+            self.node.post(room.0.target(), &Envelope::Probe { room, call });
+        };
+        self.node.calls.ask(self.node.id, [room.0.node; 2], post).await.is_ok()
+    }
+
+    async fn open(
+        &self,
+        home: Target,
+        kind: usize,
+        name: Option<&str>,
+        params: &[u8],
+    ) -> Result<RoomId> {
+        let post = |call| {
+            self.node.post(home, &Envelope::Open { kind, name, params, call });
         };
         self.node.calls.ask(self.node.id, [home.node; 2], post).await
     }
@@ -209,7 +235,7 @@ impl Handle {
     ) -> Result {
         let (kind, guest) = (self.node.routes.room_kind::<R>()?, &postcard::to_stdvec(&guest)?);
         if self.node.way_to(room.0.target()).next().is_none() {
-            return Err(crate::Fault::Unavailable(format!("there is no room {room}")));
+            return Err(Fault::Unavailable(format!("there is no room {room}")));
         }
         let post = |call| {
             let event = RoomEvent::Enter { kind, guest, call };

@@ -6,6 +6,7 @@ use framewire::testing::{Player, Simulation};
 use framewire::{App, Audience, CloseKind, Fault, Frame, Result, Room, RoomCx, RoomId};
 use framewire::{Server, SessionId};
 use futures_util::FutureExt;
+use futures_util::future::try_join_all;
 use std::collections::BTreeMap;
 use std::pin::pin;
 use std::time::{Duration, Instant};
@@ -117,7 +118,10 @@ impl Nodes {
     /// A room on one node, and the only session of another.
     fn table_and_session(&mut self, home: usize, index: usize) -> (RoomId, SessionId) {
         let (home, node) = (self.all[home].0.handle(), self.all[index].0.handle());
-        (self.finish(home.open_room::<Table>(())).unwrap(), self.finish(node.sessions())[0].id)
+        (
+            self.finish(home.named_room::<Table>("table", ())).unwrap(),
+            self.finish(node.sessions())[0].id,
+        )
     }
 }
 
@@ -209,6 +213,21 @@ fn a_lost_node_fails_its_calls_and_closes_members_who_cannot_be_told_otherwise()
     assert!(matches!(nodes.finish(pending), Err(Fault::Unavailable(_))));
     assert!(matches!(nodes.finish(enter()), Err(Fault::Unavailable(_))));
     assert_eq!(heard(&player), ["seated", CloseKind::ClusterFailed.name()]);
+}
+
+#[test]
+fn rooms_are_dealt_to_all_nodes_and_a_lost_one_is_passed_over() {
+    let mut nodes = Nodes::start(3);
+    let handles: Vec<_> = nodes.all.iter().map(|(node, _)| node.handle()).collect();
+    let open = |count| try_join_all((0..count).map(|_| handles[0].open_room::<Table>(())));
+    nodes.finish(open(6)).unwrap();
+    assert!(handles.iter().all(|node| nodes.finish(node.stats()).stateful_rooms == 2));
+
+    let mut opening = pin!(open(3));
+    assert_eq!(opening.as_mut().now_or_never(), None);
+    nodes.lose(2);
+    nodes.finish(opening).unwrap();
+    assert_eq!(nodes.finish(handles[0].stats()).stateful_rooms, 4);
 }
 
 #[test]
