@@ -36,6 +36,8 @@ struct Args {
     /// How long a match lasts
     #[arg(long, value_name = "N", default_value_t = 60)]
     match_seconds: u16,
+    #[command(flatten)]
+    cluster: framewire_nats::NatsArgs,
 }
 
 #[derive(clap::Subcommand)]
@@ -73,7 +75,7 @@ async fn serve(args: Args) -> Result<()> {
     if let Some((cert, key)) = args.cert.zip(args.key) {
         server = server.identity(Identity::from_pem_files(cert, key)?);
     }
-    let running = server.start().await?;
+    let running = args.cluster.apply(server).start().await?;
     let addresses = running.addresses().to_vec();
     // Before the announcement, on which a script may send a signal at once.
     let stopped = running.until_signal()?;
