@@ -24,6 +24,7 @@ pub struct Player {
 }
 
 pub async fn join(address: &Address, room: u32, limits: Limits) -> Result<Client> {
+    let limits = Limits { handshake_timeout: PATIENCE, ..limits };
     let join = async {
         let client = Client::builder().limits(limits).connect(address).await?;
         client.send(&Frame::new(JOIN, &room.to_le_bytes()))?;

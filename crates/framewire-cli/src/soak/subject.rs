@@ -28,6 +28,8 @@ impl Subject {
         let mut child = Command::new(std::env::current_exe()?)
             .args(["serve", "--log", "error", "--threads", &threads.to_string()])
             .args(["--resume-window", &humantime::format_duration(RESUME_WINDOW).to_string()])
+            // A dribbled handshake takes some 60 timer wake-ups, which a busy machine drags out.
+            .args(["--handshake-timeout", &humantime::format_duration(PATIENCE).to_string()])
             .args(LISTENERS.into_iter().flat_map(|url| ["--listen", url]))
             .stdout(Stdio::piped())
             .spawn()?;
