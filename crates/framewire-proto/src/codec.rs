@@ -55,42 +55,61 @@ pub(crate) struct Scratch {
 /// an idle session needs none of its own.
 #[derive(Debug)]
 pub struct Codec {
-    pub(crate) encoder: Encoder,
+    pub(crate) framer: Framer,
+    pub(crate) bodies: Bodies,
     pub(crate) limits: Limits,
     pub(crate) pool: Pool,
-    /// Holds the body of the message last decoded, while the encoder stays free to answer it.
+    /// Holds the body of the message last decoded, while the framer stays free to answer it.
     pub(crate) decoded: Scratch,
 }
 
+/// Turns frames into bytes.
 #[derive(Debug)]
-pub(crate) struct Encoder {
+pub(crate) struct Framer {
     pub wire: Wire,
     pub direction: Direction,
     pub max_message: usize,
     pub scratch: Scratch,
+    compressor: Compressor,
+}
+
+/// Turns messages into frames.
+#[derive(Debug)]
+pub(crate) struct Bodies {
     packing: Packing,
     body: Vec<u8>,
-    compressor: Compressor,
+}
+
+impl Bodies {
+    #[inline(always)]
+    pub fn frame<'a>(
+        &'a mut self,
+        message: &'a (impl Outgoing + ?Sized),
+    ) -> Result<Frame<'a>, SendError> {
+        self.body.clear();
+        Ok(message.to_frame(&self.packing, &mut self.body)?)
+    }
 }
 
 impl Codec {
     /// For endpoints that send in `direction`.
     pub fn new(wire: Wire, direction: Direction, limits: Limits) -> Self {
-        let encoder = Encoder {
-            packing: Packing { max_depth: limits.max_depth, ..wire.packing() },
+        let packing = Packing { max_depth: limits.max_depth, ..wire.packing() };
+        let bodies = Bodies { packing, body: Vec::new() };
+        let framer = Framer {
             wire,
             direction,
             max_message: limits.max_message,
             scratch: Scratch::default(),
-            body: Vec::new(),
             compressor: Compressor::default(),
         };
-        Self { encoder, limits, pool: Pool::default(), decoded: Scratch::default() }
+        Self { framer, bodies, limits, pool: Pool::default(), decoded: Scratch::default() }
     }
 
     /// The wire.
+    #[inline]
     pub fn wire(&self) -> &Wire {
-        &self.encoder.wire
+        &self.framer.wire
     }
 
     /// The limits.
@@ -99,8 +118,9 @@ impl Codec {
     }
 
     /// What [`Message::decode`](crate::Message::decode) needs.
+    #[inline]
     pub fn packing(&self) -> &Packing {
-        &self.encoder.packing
+        &self.bodies.packing
     }
 
     /// Appends a frame that suits every recipient, for [`Endpoint::push`](crate::Endpoint::push).
@@ -112,52 +132,69 @@ impl Codec {
         message: &(impl Outgoing + ?Sized),
         out: &mut Vec<u8>,
     ) -> Result<crate::Id, SendError> {
-        self.encoder.encode(kind, message, out)
+        let frame = self.bodies.frame(message)?;
+        self.framer.encode(kind, &frame, out).map(|()| frame.id)
     }
 
     /// Frees the buffers that a burst left behind.
     pub fn shrink(&mut self) {
         self.pool = Pool::default();
-        self.encoder.body = Vec::new();
-        for scratch in [&mut self.decoded, &mut self.encoder.scratch] {
+        self.bodies.body = Vec::new();
+        for scratch in [&mut self.decoded, &mut self.framer.scratch] {
             (scratch.payload, scratch.spare) = Default::default();
         }
     }
 
+    #[inline]
     pub(crate) fn is_server(&self) -> bool {
-        self.encoder.direction == Direction::ToClient
+        self.framer.direction == Direction::ToClient
     }
 }
 
-impl Encoder {
+impl Framer {
+    /// After an error, `out` is as it was.
     #[inline]
     pub fn encode(
         &mut self,
         kind: Kind,
-        message: &(impl Outgoing + ?Sized),
+        frame: &Frame<'_>,
         out: &mut Vec<u8>,
-    ) -> Result<crate::Id, SendError> {
-        self.body.clear();
-        let frame = message.to_frame(&self.packing, &mut self.body)?;
-        let (len, max) = (frame.body.len(), self.max_message);
-        if len > max {
-            return Err(SendError::TooLong { len, max });
-        }
-        let start = out.len();
+    ) -> Result<(), SendError> {
+        let is_done = frame.body.len() <= self.max_message
+            && match &self.wire.0 {
+                Format::Layout(layout) => layout
+                    .plan(self.direction)
+                    .quick
+                    .as_ref()
+                    .and_then(|quick| quick.encode(frame, out))
+                    .is_some(),
+                Format::Native { compress_above } => {
+                    kind == Kind::Message
+                        && frame.body.len() <= *compress_above
+                        && native::encode_small(frame, out)
+                }
+            };
+        if is_done { Ok(()) } else { self.encode_in_general(kind, frame, out) }
+    }
+
+    fn encode_in_general(
+        &mut self,
+        kind: Kind,
+        frame: &Frame<'_>,
+        out: &mut Vec<u8>,
+    ) -> Result<(), SendError> {
+        let (len, max, start) = (frame.body.len(), self.max_message, out.len());
         match &self.wire.0 {
+            _ if len > max => Err(SendError::TooLong { len, max }),
             Format::Layout(layout) => {
-                layout.plan(self.direction).encode(&frame, max, &mut self.scratch, out)
+                layout.plan(self.direction).encode(frame, max, &mut self.scratch, out)
             }
             Format::Native { compress_above } => {
-                let deflated = if len > *compress_above {
-                    self.compressor.shrink(frame.body, &mut self.scratch)
-                } else {
-                    None
-                };
-                native::encode_message(kind, &frame, deflated, out)
+                let deflated = (len > *compress_above)
+                    .then(|| self.compressor.shrink(frame.body, &mut self.scratch));
+                native::encode_message(kind, frame, deflated.flatten(), out)
             }
         }
-        .inspect_err(|_| out.truncate(start))?;
-        Ok(frame.id)
+        .inspect_err(|_| out.truncate(start))
     }
 }

@@ -213,6 +213,20 @@ impl Endpoint {
         self.protocol.next(inbox, &mut self.outbox, self.ended.as_deref(), codec, now)
     }
 
+    /// Removes from a lent inbox the `len` bytes that a [`Run`](crate::Run) has taken.
+    #[inline]
+    pub fn took(&mut self, inbox: &mut Inbox, now: Time, len: usize) {
+        inbox.queue.advance(len);
+        match &mut self.protocol {
+            _ if len == 0 => {}
+            Protocol::Layout(layout) => layout.took_frames(),
+            Protocol::Native(native) => {
+                inbox.scanned -= len;
+                native.count_handled(now, len);
+            }
+        }
+    }
+
     /// Puts back what [`lend_inbox`](Self::lend_inbox) took.
     #[inline]
     pub fn return_inbox(&mut self, inbox: Inbox, codec: &mut Codec) {
@@ -261,23 +275,36 @@ impl Endpoint {
     }
 
     /// Queues a message, unless the endpoint is no longer [open](Self::is_open).
-    #[inline]
+    /// Returns its id and the size of its frame.
+    #[inline(always)]
     pub fn send(
         &mut self,
         codec: &mut Codec,
         kind: Kind,
         message: &(impl Outgoing + ?Sized),
-    ) -> Result<Id, SendError> {
-        if let Kind::Latest(key) = kind {
-            let mut frame = Vec::new();
-            let id = codec.encode(kind, message, &mut frame)?;
-            self.push_latest((id, key), frame.into());
-            Ok(id)
-        } else if self.is_open() {
-            codec.encoder.encode(kind, message, self.outbox.tail(&mut codec.pool))
-        } else {
-            codec.encode(kind, message, &mut Vec::new())
+    ) -> Result<(Id, usize), SendError> {
+        if self.is_open() && !matches!(kind, Kind::Latest(_)) {
+            let (frame, out) = (codec.bodies.frame(message)?, self.outbox.tail(&mut codec.pool));
+            let start = out.len();
+            codec.framer.encode(kind, &frame, out)?;
+            return Ok((frame.id, out.len() - start));
         }
+        self.send_aside(codec, kind, message)
+    }
+
+    #[inline(never)]
+    fn send_aside(
+        &mut self,
+        codec: &mut Codec,
+        kind: Kind,
+        message: &(impl Outgoing + ?Sized),
+    ) -> Result<(Id, usize), SendError> {
+        let mut frame = Vec::new();
+        let sent = (codec.encode(kind, message, &mut frame)?, frame.len());
+        if let Kind::Latest(key) = kind {
+            self.push_latest((sent.0, key), frame.into());
+        }
+        Ok(sent)
     }
 
     /// Queues whole frames from [`Codec::encode`], none of them latest-wins.

@@ -27,7 +27,7 @@ pub use close::{CloseKind, CloseReason};
 pub use codec::{Codec, Incoming, Kind};
 pub use endpoint::{Endpoint, Link};
 pub use error::{SendError, Violation};
-pub use inbox::Inbox;
+pub use inbox::{Inbox, Run};
 pub use limits::Limits;
 pub use message::{Extras, Frame, Id, Latest, Message, Outgoing, Request, WithExtras};
 pub use outbox::LatestKey;

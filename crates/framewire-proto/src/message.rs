@@ -70,6 +70,7 @@ pub struct Frame<'a> {
 
 impl<'a> Frame<'a> {
     /// A frame whose extra fields are 0.
+    #[inline]
     pub fn new(id: impl Into<Id>, body: &'a (impl AsRef<[u8]> + ?Sized)) -> Self {
         Self { id: id.into(), extras: Extras::default(), body: body.as_ref() }
     }

@@ -8,7 +8,7 @@ pub(crate) const SHORT: usize = 5;
 pub(crate) const LONG: usize = 10;
 
 /// The value and its size, or `None` if it has not all arrived.
-#[inline]
+#[inline(always)]
 pub(crate) fn read(
     bytes: &[u8],
     max: usize,
@@ -17,6 +17,15 @@ pub(crate) fn read(
     if let Some(&byte @ ..0x80) = bytes.first() {
         return Ok(Some((byte.into(), 1)));
     }
+    read_long(bytes, max, field)
+}
+
+#[inline]
+fn read_long(
+    bytes: &[u8],
+    max: usize,
+    field: &'static str,
+) -> Result<Option<(u64, usize)>, Violation> {
     let mut value = 0;
     for (index, byte) in bytes.iter().take(max).enumerate() {
         value |= u64::from(byte & 0x7f) << (7 * index);
@@ -27,12 +36,15 @@ pub(crate) fn read(
     if bytes.len() < max { Ok(None) } else { Err(Violation::EndlessVarint { field, max }) }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn write(value: u64, out: &mut Vec<u8>) {
-    prost::encoding::encode_varint(value, out);
+    match value {
+        ..0x80 => out.push(value as u8),
+        _ => prost::encoding::encode_varint(value, out),
+    }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn size(value: u64) -> usize {
-    prost::encoding::encoded_len_varint(value)
+    if value < 0x80 { 1 } else { prost::encoding::encoded_len_varint(value) }
 }

@@ -21,6 +21,7 @@ pub enum Direction {
 
 impl Direction {
     /// The other way.
+    #[inline]
     pub fn reverse(self) -> Self {
         match self {
             Self::ToServer => Self::ToClient,
@@ -70,6 +71,7 @@ impl Wire {
     }
 
     /// The layout, unless this is the native wire.
+    #[inline]
     pub fn layout(&self) -> Option<&Layout> {
         match &self.0 {
             Format::Native { .. } => None,

@@ -90,9 +90,9 @@ impl ById {
         self.rows.iter().map(|(id, traffic)| (Some(*id), *traffic)).chain([(None, self.rest)])
     }
 
-    #[inline]
-    pub(crate) fn count(&mut self, id: Option<Id>, messages: usize, len: usize) {
-        let traffic = Traffic { messages: messages as u64, bytes: messages as u64 * len as u64 };
+    #[inline(always)]
+    pub(crate) fn count(&mut self, id: Option<Id>, messages: usize, bytes: usize) {
+        let traffic = Traffic { messages: messages as u64, bytes: bytes as u64 };
         match self.rows.get_mut(self.last) {
             Some((last, row)) if Some(*last) == id => row.add(traffic),
             _ => self.row(id, Self::MAX_ROWS).add(traffic),

@@ -8,8 +8,8 @@ use crate::{Extras, Id, SendError, Violation, varint};
 #[derive(Default)]
 pub(super) struct Values(pub [u64; 10]);
 
-/// Where constants go when they are read, and the first of the extras.
 const FIRST_EXTRA: usize = 6;
+/// Where constants go when they are read.
 const SCRATCH_SLOT: usize = 5;
 
 impl Values {
@@ -54,30 +54,40 @@ pub(crate) struct Column {
     pub width: usize,
     big_endian: bool,
     signed: bool,
-    constant: u64,
+    /// The bits of a word that lie beyond the width.
+    unused_bits: u8,
+    /// The bits within the width, and among them the sign's, or 0.
+    mask: u64,
+    sign: u64,
+    pub constant: u64,
 }
 
 impl Column {
     /// A long constant becomes several columns.
     pub(super) fn of(field: &Field, order: ByteOrder, extra_names: &[String]) -> Vec<Self> {
         let extra = extra_names.iter().position(|name| Some(name) == field.name.as_ref());
-        let column = Self {
-            role: field.field,
-            slot: extra.map_or(field.field as usize, |index| FIRST_EXTRA + index),
-            width: field.size.map_or(0, Size::width).into(),
-            big_endian: field.byte_order.unwrap_or(order) == ByteOrder::Big,
-            signed: field.signed,
-            constant: 0,
+        let sized = |width: usize, big_endian| {
+            let unused_bits = (64 - 8 * width as u8) % 64;
+            Self {
+                role: field.field,
+                slot: extra.map_or(field.field as usize, |index| FIRST_EXTRA + index),
+                width,
+                big_endian,
+                signed: field.signed,
+                unused_bits,
+                mask: u64::MAX >> unused_bits,
+                sign: u64::from(field.signed) << (63 - unused_bits),
+                constant: 0,
+            }
         };
         if field.field != Role::Constant {
-            return vec![column];
+            let width = field.size.map_or(0, Size::width).into();
+            return vec![sized(width, field.byte_order.unwrap_or(order) == ByteOrder::Big)];
         }
         let constant = |bytes: &[u8]| Self {
             slot: SCRATCH_SLOT,
-            width: bytes.len(),
-            big_endian: true,
             constant: bytes.iter().fold(0, |value, byte| value << 8 | u64::from(*byte)),
-            ..column
+            ..sized(bytes.len(), true)
         };
         field.hex.chunks(8).map(constant).collect()
     }
@@ -109,20 +119,40 @@ impl Column {
         if self.signed { (-1 << (bits - 1), (1 << (bits - 1)) - 1) } else { (0, (1 << bits) - 1) }
     }
 
-    /// Signed values are kept sign-extended, so a value fits if narrowing it changes nothing.
-    #[inline]
+    /// Signed values are kept sign-extended.
+    #[inline(always)]
     fn narrow(&self, value: u64) -> u64 {
-        let unused = (64 - 8 * self.width) % 64;
-        if self.signed {
-            ((value << unused) as i64 >> unused) as u64
-        } else {
-            value << unused >> unused
-        }
+        ((value & self.mask) ^ self.sign).wrapping_sub(self.sign)
+    }
+
+    #[inline(always)]
+    pub fn holds(&self, value: u64) -> bool {
+        value.wrapping_add(self.sign) <= self.mask
     }
 
     #[inline]
     pub fn check(&self, value: u64) -> Result<(), SendError> {
-        if self.narrow(value) == value { Ok(()) } else { Err(self.out_of_range(value)) }
+        if self.holds(value) { Ok(()) } else { Err(self.out_of_range(value)) }
+    }
+
+    /// The value in the first bytes of a little-endian word. Not for varints.
+    #[inline(always)]
+    pub fn value_of(&self, word: u64) -> u64 {
+        self.narrow(if self.big_endian {
+            word.swap_bytes() >> (self.unused_bits % 64)
+        } else {
+            word
+        })
+    }
+
+    /// The reverse of [`value_of`](Self::value_of), with the other bytes 0.
+    #[inline(always)]
+    pub fn word_of(&self, value: u64) -> u64 {
+        if self.big_endian {
+            (value << (self.unused_bits % 64)).swap_bytes()
+        } else {
+            value & self.mask
+        }
     }
 
     #[cold]
@@ -156,11 +186,7 @@ impl Column {
             None if bytes.len() < self.width => return Ok(None),
             None => bytes.iter().rfold(0, |word, byte| word << 8 | u64::from(*byte)),
         };
-        let value = self.narrow(if self.big_endian {
-            word.swap_bytes() >> (64 - 8 * self.width)
-        } else {
-            word
-        });
+        let value = self.value_of(word);
         if self.role == Role::Constant && value != self.constant {
             return Err(self.wrong_constant(value));
         }
@@ -182,10 +208,8 @@ impl Column {
             return Ok(());
         }
         self.check(value)?;
-        let word =
-            if self.big_endian { (value << (64 - 8 * self.width)).swap_bytes() } else { value };
         let end = out.len() + self.width;
-        out.extend_from_slice(&word.to_le_bytes());
+        out.extend_from_slice(&self.word_of(value).to_le_bytes());
         out.truncate(end);
         Ok(())
     }

@@ -9,7 +9,7 @@ use crate::{CloseKind, CloseReason, Frame, SendError, Transform, Violation};
 
 impl Plan {
     /// Appends one frame to `out`. After an error, the caller removes what was appended.
-    #[inline]
+    #[inline(never)]
     pub fn encode(
         &self,
         frame: &Frame<'_>,

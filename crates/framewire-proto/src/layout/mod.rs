@@ -18,6 +18,7 @@ mod encode;
 mod file;
 mod plan;
 mod presets;
+mod quick;
 mod session;
 mod spec;
 mod syntax;
@@ -30,6 +31,7 @@ pub use spec::{
 };
 
 pub(crate) use plan::Plan;
+pub(crate) use quick::Quick;
 pub(crate) use session::LayoutSession;
 
 use crate::Direction;

@@ -1,6 +1,7 @@
 //! A layout prepared for one direction.
 
 use super::column::Column;
+use super::quick::Quick;
 use super::{Counts, Covers, Field, LayoutSpec, Role, Step};
 use crate::transform::{Checksum, Container, Xor};
 use crate::{Direction, Id, SendError};
@@ -21,6 +22,7 @@ pub(crate) struct Plan {
     pub max_frame: usize,
     pub id: Option<Column>,
     pub sub_id: Option<Column>,
+    pub quick: Option<Quick>,
 }
 
 /// The sizes that some fields can have together; they differ only by varints.
@@ -105,7 +107,8 @@ impl Plan {
                 drop_before: spec.drop_before_delimiter.clone(),
             }
         };
-        Self {
+        let plan = Self {
+            quick: None,
             id: find(Role::Id),
             sub_id: find(Role::SubId),
             header_size: Span::of(&header),
@@ -118,7 +121,8 @@ impl Plan {
             stages,
             frame_checksum,
             max_frame,
-        }
+        };
+        Self { quick: Quick::new(&plan, spec.heartbeat.as_ref()), ..plan }
     }
 
     pub fn check_id(&self, id: Id) -> Result<(), SendError> {

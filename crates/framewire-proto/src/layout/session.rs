@@ -2,7 +2,7 @@
 
 use super::column::Values;
 use super::{Heartbeat, Layout};
-use crate::codec::Encoder;
+use crate::codec::Framer;
 use crate::outbox::Outbox;
 use crate::{
     CloseKind, CloseReason, Codec, Frame, Inbox, Incoming, Kind, Stranger, Time, Transform,
@@ -25,23 +25,24 @@ pub(crate) struct LayoutSession {
     has_decoded: bool,
 }
 
-fn layout(encoder: &Encoder) -> &Layout {
-    encoder.wire.layout().expect("an endpoint keeps the wire that it was made with")
+#[inline(always)]
+fn layout(framer: &Framer) -> &Layout {
+    framer.wire.layout().expect("an endpoint keeps the wire that it was made with")
 }
 
+#[inline]
 fn send_gap(codec: &Codec) -> Option<Duration> {
-    layout(&codec.encoder).spec.send_gap.filter(|_| codec.is_server())
+    layout(&codec.framer).spec.send_gap.filter(|_| codec.is_server())
 }
 
 fn idle_timeout(codec: &Codec) -> Option<Duration> {
-    let heartbeat = layout(&codec.encoder).spec.heartbeat.as_ref();
+    let heartbeat = layout(&codec.framer).spec.heartbeat.as_ref();
     codec.limits.idle_timeout.or(heartbeat.and_then(|heartbeat| heartbeat.idle_timeout))
 }
 
 /// What a client sends by itself, and how often.
 fn own_heartbeat(codec: &Codec) -> Option<(&Heartbeat, Duration)> {
-    let heartbeat =
-        layout(&codec.encoder).spec.heartbeat.as_ref().filter(|_| !codec.is_server())?;
+    let heartbeat = layout(&codec.framer).spec.heartbeat.as_ref().filter(|_| !codec.is_server())?;
     Some((heartbeat, idle_timeout(codec)? / 3))
 }
 
@@ -63,7 +64,12 @@ impl LayoutSession {
         self.starved_since = Time::NEVER;
     }
 
+    /// Notes that whole frames have been taken from the inbox directly.
     #[inline]
+    pub fn took_frames(&mut self) {
+        (self.frame_started, self.has_decoded) = (Time::NEVER, true);
+    }
+
     pub fn next<'a>(
         &mut self,
         inbox: &'a mut Inbox,
@@ -73,10 +79,10 @@ impl LayoutSession {
         now: Time,
     ) -> Result<Option<Incoming<'a>>, CloseReason> {
         let is_server = codec.is_server();
-        let Codec { encoder, decoded, pool, .. } = codec;
-        let layout = layout(encoder);
-        let plan = layout.plan(encoder.direction.reverse());
-        let (mut values, max) = (Values::default(), encoder.max_message);
+        let Codec { framer, decoded, pool, .. } = codec;
+        let layout = layout(framer);
+        let plan = layout.plan(framer.direction.reverse());
+        let (mut values, max) = (Values::default(), framer.max_message);
         let extent = match plan.measure(inbox.queue.bytes(), &mut inbox.scanned, max, &mut values) {
             Ok(Some(extent)) => extent,
             Ok(None) => {
@@ -97,14 +103,14 @@ impl LayoutSession {
                 Ok(frame) => frame,
                 Err(violation) => return Err(self.explain(violation.into(), bytes)),
             };
-        (self.frame_started, self.has_decoded) = (Time::NEVER, true);
+        self.took_frames();
 
         let mut kind = Kind::Message;
         if let Some(heartbeat) = &layout.spec.heartbeat {
             let reply = heartbeat.reply.unwrap_or(heartbeat.id);
             if is_server && frame.id == heartbeat.id {
                 kind = Kind::Heartbeat;
-                encoder.encode(kind, &Frame { id: reply, ..frame }, outbox.tail(pool)).map_err(
+                framer.encode(kind, &Frame { id: reply, ..frame }, outbox.tail(pool)).map_err(
                     |error| {
                         CloseKind::Violation
                             .because(format!("the heartbeat cannot be answered: {error}"))
@@ -152,7 +158,7 @@ impl LayoutSession {
 
     /// Moves all output into the lead, in its final form.
     fn stage(&mut self, outbox: &mut Outbox, codec: &mut Codec) -> Result<(), CloseReason> {
-        let Codec { encoder, pool, .. } = codec;
+        let Codec { framer, pool, .. } = codec;
         let (staged, end) = (outbox.lead.len(), outbox.end());
         outbox.release(end, Time::ZERO, false, pool);
         outbox.copy_to_lead(end, pool);
@@ -161,7 +167,7 @@ impl LayoutSession {
         let mut shared = pool.take();
         shared.extend_from_slice(&outbox.lead.bytes()[staged..]);
         outbox.lead.truncate(staged);
-        let Encoder { wire, direction, max_message, scratch, .. } = encoder;
+        let Framer { wire, direction, max_message, scratch, .. } = framer;
         let result = wire.layout().map_or(Ok(()), |layout| {
             let out = outbox.lead.tail(pool);
             layout.plan(*direction).personalise(&shared, transform, *max_message, scratch, out)
@@ -203,7 +209,7 @@ impl LayoutSession {
         };
         if self.frame_left == 0 {
             let (plan, lead) =
-                (layout(&codec.encoder).plan(codec.encoder.direction), outbox.lead.bytes());
+                (layout(&codec.framer).plan(codec.framer.direction), outbox.lead.bytes());
             let extent =
                 plan.measure(lead, &mut 0, codec.limits.max_message, &mut Values::default());
             self.frame_left = extent.ok().flatten().map_or(lead.len(), |extent| extent.len) as u32;
@@ -250,7 +256,7 @@ impl LayoutSession {
                 self.next_send = now + interval;
                 self.unanswered_heartbeats = self.unanswered_heartbeats.saturating_add(1);
                 codec
-                    .encoder
+                    .framer
                     .encode(Kind::Heartbeat, &frame, outbox.tail(&mut codec.pool))
                     .map_err(|error| {
                         CloseKind::Violation.because(format!("no heartbeat can be sent: {error}"))

@@ -26,7 +26,7 @@ pub(super) struct Header {
 
 impl Header {
     /// Reads the type and length; the payload may not have arrived.
-    #[inline]
+    #[inline(always)]
     pub fn read(bytes: &[u8], max_message: usize) -> Result<Option<Self>, Violation> {
         let Some((&type_byte, rest)) = bytes.split_first() else { return Ok(None) };
         let Some((length, size)) = varint::read(rest, varint::SHORT, "length")? else {
@@ -44,22 +44,23 @@ impl Header {
     }
 
     /// The header of a frame that is known to be whole.
-    #[inline]
+    #[inline(always)]
     pub fn of(frame: &[u8]) -> Option<Self> {
         Self::read(frame, usize::MAX).ok().flatten().filter(|header| header.len <= frame.len())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn carries_message(&self) -> bool {
         (MESSAGE..=LATEST).contains(&(self.type_byte & !DEFLATED))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_latest(&self) -> bool {
         self.type_byte & !DEFLATED == LATEST
     }
 }
 
+#[inline(always)]
 pub(crate) fn check_id(id: Id) -> Result<u32, SendError> {
     if id.sub != 0 {
         return Err(SendError::NoField { id, field: "sub_id" });
@@ -73,14 +74,34 @@ pub(crate) fn check_id(id: Id) -> Result<u32, SendError> {
     })
 }
 
-#[inline]
+/// Appends a plain message whose length and id take a byte or two each, or returns false.
+#[inline(always)]
+pub(crate) fn encode_small(frame: &Frame<'_>, out: &mut Vec<u8>) -> bool {
+    let (Id { main: id @ 0..0x4000, sub: 0 }, len @ ..0x7e) = (frame.id, frame.body.len() as u64)
+    else {
+        return false;
+    };
+    let is_long = id >= 0x80;
+    let start = out.len() + 3 + usize::from(is_long);
+    out.reserve(4 + frame.body.len());
+    out.extend_from_slice(&[
+        MESSAGE,
+        len as u8 + 1 + u8::from(is_long),
+        id as u8 & 0x7f | u8::from(is_long) << 7,
+        (id >> 7) as u8,
+    ]);
+    out.truncate(start);
+    out.extend_from_slice(frame.body);
+    true
+}
+
 pub(crate) fn encode_message(
     kind: Kind,
     frame: &Frame<'_>,
     deflated: Option<&[u8]>,
     out: &mut Vec<u8>,
 ) -> Result<(), SendError> {
-    let id = check_id(frame.id)?.into();
+    let id = u64::from(check_id(frame.id)?);
     let (type_byte, tag) = match kind {
         Kind::Message | Kind::Heartbeat => (MESSAGE, None),
         Kind::Request(number) => (REQUEST, Some(number)),
@@ -106,7 +127,7 @@ pub(crate) fn encode_message(
 pub(super) struct Fields<'a>(pub &'a [u8]);
 
 impl<'a> Fields<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self, field: &'static str) -> Result<u64, Violation> {
         let read = varint::read(self.0, varint::LONG, field)?;
         let (value, size) = read.ok_or(Violation::FrameTooShort { field })?;
@@ -114,7 +135,7 @@ impl<'a> Fields<'a> {
         Ok(value)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number_in(&mut self, field: &'static str, min: u64, max: u64) -> Result<u64, Violation> {
         match self.number(field)? {
             found if found < min || found > max => {
@@ -140,8 +161,18 @@ impl<'a> Fields<'a> {
     }
 }
 
+/// The id, body offset and size of the first of some whole frames, if it is a plain message.
+#[inline(always)]
+pub(crate) fn measure_plain(frames: &[u8], max_message: usize) -> Option<(Id, usize, usize)> {
+    let header = Header::of(frames).filter(|header| header.type_byte == MESSAGE)?;
+    let (id, size) =
+        varint::read(&frames[header.payload..header.len], varint::SHORT, "id").ok()??;
+    let body = header.payload + size;
+    (header.len - body <= max_message).then_some((u32::try_from(id).ok()?.into(), body, header.len))
+}
+
 /// Reads a message frame, but leaves its body as it travelled.
-#[inline]
+#[inline(always)]
 pub(super) fn split_message(header: Header, frame: &[u8]) -> Result<Incoming<'_>, Violation> {
     let mut fields = Fields(&frame[header.payload..header.len]);
     let id = fields.number_in("id", 0, u32::MAX.into())? as u32;
@@ -156,7 +187,7 @@ pub(super) fn split_message(header: Header, frame: &[u8]) -> Result<Incoming<'_>
     Ok(Incoming { kind, frame: Frame::new(id, fields.0) })
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn decode_message<'a>(
     header: Header,
     frame: &'a [u8],

@@ -203,7 +203,7 @@ impl Intake {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next<'a>(
         &mut self,
         inbox: &'a mut Inbox,
@@ -218,10 +218,7 @@ impl Intake {
         if header.is_latest() {
             self.latest_bytes -= header.len;
         } else {
-            self.handled += header.len as u64;
-            if self.ack_due == Time::NEVER {
-                self.ack_due = now + ACK_DELAY;
-            }
+            self.count_handled(now, header.len);
         }
         decode_message(header, inbox.queue.advance(header.len), max_message, scratch).map(Some)
     }
@@ -229,6 +226,11 @@ impl Intake {
     /// Counts messages that never entered the inbox.
     pub fn skip(&mut self, now: Time, len: usize) {
         self.received += len as u64;
+        self.count_handled(now, len);
+    }
+
+    #[inline]
+    pub fn count_handled(&mut self, now: Time, len: usize) {
         self.handled += len as u64;
         self.ack_due = self.ack_due.min(now + ACK_DELAY);
     }

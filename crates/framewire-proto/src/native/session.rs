@@ -329,7 +329,7 @@ impl NativeSession {
         Ok(None)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next<'a>(
         &mut self,
         inbox: &'a mut Inbox,
@@ -337,6 +337,11 @@ impl NativeSession {
         now: Time,
     ) -> Result<Option<Incoming<'a>>, Violation> {
         self.intake.next(inbox, codec.limits.max_message, &mut codec.decoded, now)
+    }
+
+    #[inline]
+    pub fn count_handled(&mut self, now: Time, len: usize) {
+        self.intake.count_handled(now, len);
     }
 
     pub fn skip(&mut self, now: Time, len: usize) {

@@ -8,7 +8,9 @@ use std::collections::VecDeque;
 #[derive(Debug, Default)]
 pub(super) struct Stream {
     own: Queue,
-    shared: VecDeque<Splice>,
+    /// Boxed, as most sessions never have any.
+    #[allow(clippy::box_collection)]
+    shared: Option<Box<VecDeque<Splice>>>,
     /// How many own bytes have been dropped from the front.
     own_dropped: u64,
     /// How many shared bytes have ever been added.
@@ -59,14 +61,22 @@ impl Stream {
     pub fn splice(&mut self, bytes: Bytes) {
         let (position, own_before) = (self.end(), self.own_end());
         self.shared_added += bytes.len() as u64;
-        self.shared.push_back(Splice { position, own_before, bytes });
+        self.shared.get_or_insert_default().push_back(Splice { position, own_before, bytes });
+    }
+
+    #[inline]
+    fn splice_at(&self, index: usize) -> Option<&Splice> {
+        self.shared.as_ref()?.get(index)
     }
 
     /// The first splice that ends after `position`, and the offset in `own` that corresponds to it.
     #[inline]
     fn locate(&self, position: u64) -> (usize, usize) {
-        let index = self.shared.partition_point(|splice| splice.end() <= position);
-        let own = match self.shared.get(index) {
+        let index = self
+            .shared
+            .as_ref()
+            .map_or(0, |all| all.partition_point(|splice| splice.end() <= position));
+        let own = match self.splice_at(index) {
             Some(splice) => splice.own_before - splice.position.saturating_sub(position),
             None => position - self.shared_added,
         };
@@ -82,7 +92,7 @@ impl Stream {
             if from >= to {
                 return None;
             }
-            let slice = match self.shared.get(index) {
+            let slice = match self.splice_at(index) {
                 Some(splice) if splice.position <= from => {
                     index += 1;
                     let end = splice.end().min(to);
@@ -106,10 +116,9 @@ impl Stream {
         self.own.recycle(pool);
         self.own_dropped += offset as u64;
         self.start = position;
-        if index > 0 {
-            self.shared.drain(..index);
-        }
-        if let Some(splice) = self.shared.front_mut().filter(|splice| splice.position < position) {
+        let Some(shared) = &mut self.shared else { return };
+        shared.drain(..index);
+        if let Some(splice) = shared.front_mut().filter(|splice| splice.position < position) {
             splice.bytes.advance((position - splice.position) as usize);
             splice.position = position;
         }
@@ -118,18 +127,17 @@ impl Stream {
     pub fn drop_after(&mut self, position: u64) {
         let (index, offset) = self.locate(position);
         self.own.truncate(offset);
-        self.shared.truncate(index + 1);
-        if let Some(splice) = self.shared.get_mut(index) {
+        let shared = self.shared.get_or_insert_default();
+        shared.truncate(index + 1);
+        if let Some(splice) = shared.get_mut(index) {
             splice.bytes.truncate(position.saturating_sub(splice.position) as usize);
         }
-        self.shared.retain(|splice| !splice.bytes.is_empty());
+        shared.retain(|splice| !splice.bytes.is_empty());
         self.shared_added = position - self.own_end();
     }
 
     pub fn shrink(&mut self) {
         self.own.shrink();
-        if self.shared.capacity() / 4 >= self.shared.len() {
-            self.shared.shrink_to_fit();
-        }
+        self.shared.take_if(|shared| shared.is_empty());
     }
 }

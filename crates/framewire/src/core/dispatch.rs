@@ -1,23 +1,22 @@
 //! Hands a session's events and messages to the application, one at a time and in order.
 
+use super::handlers::Handlers;
 use super::session::Deferred;
-use super::tasks::contain;
-use super::{Chore, Core, SharedCore, Stage, jobs, lifecycle, seating};
-use crate::app::{Hook, Job, Route};
-use crate::mail::{Node, RoomEvent};
-use crate::{Cx, Fault, Flow, Result, SessionId};
-use framewire_proto::{CloseKind, CloseReason, Codec, Frame, Id, Inbox, Incoming, Kind, Time};
+use super::{Core, SharedCore, jobs, lifecycle, seating};
+use crate::Cx;
+use crate::app::Job;
+use crate::mail::Node;
+use framewire_proto::{CloseKind, CloseReason, Codec, Frame, Inbox, Incoming};
 use std::any::Any;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// What a message costs in a turn's budget besides its body, so that empty ones are not free.
-const MESSAGE_COST: usize = 32;
+pub(super) const MESSAGE_COST: usize = 32;
+/// What the handlers of a run of messages may send before the session is checked for pauses again.
+const RUN_ALLOWANCE: usize = 4096;
 /// How often a producer looks whether the mail has been taken: about one turn of a busy shard.
 const CONGESTION_PAUSE: Duration = Duration::from_millis(1);
-/// Reading the clock costs as much as handling a small message, so few are timed.
-const TIMED_ONE_IN: u64 = 64;
-const UNKNOWN_ID_LOGS_PER_SECOND: u32 = 10;
 
 /// Why dispatch has stopped.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,7 +30,7 @@ pub(crate) enum Progress {
 }
 
 /// What a message or chore leaves to be done.
-enum Then {
+pub(super) enum Then {
     Continue,
     Stop(Progress),
     Start(Job),
@@ -45,21 +44,9 @@ pub(crate) struct Dispatcher {
     handlers: Handlers,
 }
 
-struct Handlers {
-    node: Arc<Node>,
-    last_route: usize,
-    handled: u64,
-    unknown_logs: (Time, u32),
-}
-
 impl Dispatcher {
     pub fn new(core: SharedCore, node: Arc<Node>) -> Self {
-        let codec = node.codec();
-        Self {
-            core,
-            codec,
-            handlers: Handlers { node, last_route: 0, handled: 0, unknown_logs: (Time::ZERO, 0) },
-        }
+        Self { core, codec: node.codec(), handlers: Handlers::new(node) }
     }
 
     pub fn shrink(&mut self) {
@@ -67,10 +54,10 @@ impl Dispatcher {
     }
 
     pub fn handled(&self) -> u64 {
-        self.handlers.handled
+        self.handlers.dispatches.0
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn run(&mut self, slot: u32, budget: &mut usize) -> Progress {
         let mut core = self.core.borrow_mut();
         core.saw_congestion = false;
@@ -105,7 +92,7 @@ impl Dispatcher {
         Progress::Held
     }
 
-    #[inline]
+    #[inline(always)]
     fn step(
         &mut self,
         cx: &mut Cx,
@@ -132,13 +119,25 @@ impl Dispatcher {
             let deferred = core.sessions[slot].attachments.as_mut().and_then(|a| a.deferred.take());
             if let Some(Deferred { kind, id, extras, body }) = deferred {
                 drop(guard);
-                return self.handlers.handle(
-                    cx,
-                    state,
-                    Incoming { kind, frame: Frame { id, extras, body: &body } },
-                );
+                let frame = Frame { id, extras, body: &body };
+                return self.handlers.handle(cx, state, Incoming { kind, frame });
             }
         }
+        if !inbox.is_empty() && self.handlers.may_take_runs(&core.sessions[slot]) {
+            core.run_allowance = RUN_ALLOWANCE;
+            drop(guard);
+            let mut run = inbox.run(&self.codec);
+            let count = self.handlers.handle_run(cx, state, &mut run, *budget);
+            let len = run.taken();
+            guard = self.core.borrow_mut();
+            if count > 0 {
+                let now = guard.now;
+                guard.sessions[slot].endpoint.took(inbox, now, len);
+                *budget = budget.saturating_sub(count * MESSAGE_COST + len);
+                return Then::Continue;
+            }
+        }
+        let core = &mut *guard;
         match core.sessions[slot].endpoint.next_from(inbox, &mut self.codec, core.now) {
             Ok(None) => Then::Stop(Progress::Starved),
             Ok(Some(incoming)) => {
@@ -185,142 +184,4 @@ fn must_wait(core: &mut Core, slot: u32, is_stalled: bool) -> bool {
         attachments.stall = None;
         attachments.is_syncing || attachments.pending_joins > 0
     })
-}
-
-impl Handlers {
-    fn do_chore(&mut self, cx: &mut Cx, state: &mut dyn Any, chore: Chore) -> Then {
-        let routes = &self.node.routes;
-        let mut run =
-            |cx: &mut Cx, hook: &Option<Hook>| hook.as_ref().map_or(Ok(()), |hook| hook(cx, state));
-        cx.extras = Default::default();
-        let result = match chore {
-            Chore::Disconnect(reason) => return Then::Disconnect(reason),
-            Chore::Hello(hello) => match &routes.authenticate {
-                Some(authenticate) => return Then::Start(authenticate(hello)),
-                None => {
-                    lifecycle::accept(&mut cx.core.borrow_mut(), cx.id());
-                    return Then::Continue;
-                }
-            },
-            Chore::Connect => {
-                let mut core = cx.core.borrow_mut();
-                let session = &mut core.sessions[cx.id().0.slot];
-                session.is_announced = true;
-                tracing::debug!(session = %session.id, peer = %session.peer(), "connected");
-                drop(core);
-                contain(|| run(cx, &routes.on_connect))
-            }
-            Chore::Suspend => contain(|| run(cx, &routes.on_suspend)),
-            Chore::Resume => contain(|| run(cx, &routes.on_resume)),
-            Chore::Departed(room, departure) => contain(|| {
-                routes.on_departure.as_ref().map_or(Ok(()), |hook| hook(cx, state, room, departure))
-            }),
-            Chore::Call(callback) => contain(|| callback(cx, state)),
-        };
-        jobs::conclude(cx, result.flatten());
-        Then::Continue
-    }
-
-    #[inline]
-    fn handle(
-        &mut self,
-        cx: &mut Cx,
-        state: &mut dyn Any,
-        Incoming { kind, frame }: Incoming<'_>,
-    ) -> Then {
-        cx.extras = frame.extras;
-        cx.request = match kind {
-            Kind::Message | Kind::Latest(_) => None,
-            Kind::Request(number) => Some(number),
-            Kind::Heartbeat => return Then::Continue,
-            Kind::Response(_) | Kind::Rejected(_) | Kind::Failed(_) => {
-                let reason =
-                    CloseKind::Violation.because("it sent an answer, but servers ask nothing");
-                jobs::conclude(cx, Err(Fault::Close(reason)));
-                return Then::Continue;
-            }
-        };
-        self.handled += 1;
-        let started = self.handled.is_multiple_of(TIMED_ONE_IN).then(Instant::now);
-        let result = match contain(|| self.route(cx, state, kind, frame)).flatten() {
-            Ok(Some(job)) => return Then::Start(job),
-            result => result.map(drop),
-        };
-        if let Some(started) = started {
-            cx.core.borrow_mut().stats.handler_time.record(started.elapsed());
-        }
-        jobs::conclude(cx, result);
-        Then::Continue
-    }
-
-    #[inline]
-    fn route(
-        &mut self,
-        cx: &mut Cx,
-        state: &mut dyn Any,
-        kind: Kind,
-        frame: Frame<'_>,
-    ) -> Result<Option<Job>> {
-        let (routes, id) = (&self.node.routes, cx.id());
-        let route = routes.find(frame.id, &mut self.last_route);
-        let mut core = cx.core.borrow_mut();
-        let room = match route {
-            Some(Route::Room { kind, .. }) => seating::room_of(&mut core, id, *kind),
-            _ => None,
-        };
-        if seating::sync_before(&mut core, id, room) {
-            let deferred =
-                Deferred { kind, id: frame.id, extras: frame.extras, body: frame.body.into() };
-            (core.sessions[id.0.slot].attach().deferred, cx.request) = (Some(deferred), None);
-            return Ok(None);
-        }
-        let is_known = route.is_some() || routes.fallback.is_some();
-        core.stats.received.count(is_known.then_some(frame.id), 1, frame.body.len());
-        if !core.sessions[id.0.slot].is_admitted
-            && !routes.gate.iter().flatten().any(|open| *open == frame.id)
-        {
-            let detail = format!("it sent id {} before it was admitted", frame.id);
-            return Err(Fault::Close(CloseKind::Refused.because(detail)));
-        }
-        drop(core);
-        for middleware in &routes.middleware {
-            if middleware(cx, state, frame)? == Flow::Skip || !is_live(cx) {
-                return Ok(None);
-            }
-        }
-        match (route, room, &routes.fallback) {
-            (Some(Route::Plain(handler)), ..) | (None, _, Some(handler)) => {
-                handler(cx, state, frame)?
-            }
-            (Some(Route::Async(handler)), ..) => return handler(cx, frame).map(Some),
-            (Some(Route::Room { .. }), Some(room), _) => {
-                let core = &mut cx.core.borrow_mut();
-                let Frame { id: message, extras, body } = frame;
-                core.sessions[id.0.slot].attach().unsynced = Some(room);
-                seating::tell(core, room, id, RoomEvent::Message { id: message, extras, body });
-                core.charge(id, MESSAGE_COST + body.len());
-            }
-            // Input that was on its way when a match ended is no fault.
-            (Some(Route::Room { .. }), None, _) => {
-                tracing::debug!(session = %id, peer = %cx.peer(), id = %frame.id, "skipped a message for a room that it is not in");
-            }
-            (None, _, None) => log_unknown(&mut self.unknown_logs, &cx.core.borrow(), id, frame.id),
-        }
-        Ok(None)
-    }
-}
-
-fn is_live(cx: &Cx) -> bool {
-    cx.core.borrow().sessions[cx.id().0.slot].stage == Stage::Live
-}
-
-fn log_unknown((second_ends, logged): &mut (Time, u32), core: &Core, session: SessionId, id: Id) {
-    if *second_ends <= core.now {
-        (*second_ends, *logged) = (core.now + Duration::from_secs(1), 0);
-    }
-    if *logged < UNKNOWN_ID_LOGS_PER_SECOND {
-        *logged += 1;
-        let peer = core.sessions[session.0.slot].peer();
-        tracing::warn!(%session, %peer, %id, "skipped a message with an unknown id");
-    }
 }

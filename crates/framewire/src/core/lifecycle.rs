@@ -84,6 +84,7 @@ pub(crate) fn close(core: &mut Core, id: SessionId, reason: CloseReason) {
         }
         _ => tracing::warn!(session = %id, %peer, %reason, "closed"),
     }
+    core.run_allowance = 0;
     *core.stats.closes.entry(reason.kind).or_default() += 1;
     (session.stage, session.gate_deadline) = (Stage::Ending, Time::NEVER);
     let attachments = session.attach();

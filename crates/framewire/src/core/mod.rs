@@ -1,6 +1,7 @@
 //! A shard without its sockets: sessions, the application's handlers, stateful rooms and timers.
 
 mod dispatch;
+mod handlers;
 mod host;
 mod jobs;
 pub(crate) mod lifecycle;
@@ -49,6 +50,9 @@ pub(crate) struct Core {
     pub seats: usize,
     /// A mailbox was past its mark when it was last posted to.
     pub saw_congestion: bool,
+    /// What may still be sent before a run of messages must end. Whatever could hold or end a
+    /// session sets it to 0.
+    pub run_allowance: usize,
     frame: Vec<u8>,
 }
 
@@ -66,6 +70,7 @@ impl Core {
             farewells: 0,
             seats: 0,
             saw_congestion: false,
+            run_allowance: 0,
             frame: Vec::new(),
             node,
         }
@@ -86,7 +91,7 @@ impl Core {
     }
 
     /// Encodes straight into the outbox of a session of this shard.
-    #[inline]
+    #[inline(always)]
     pub fn send(
         &mut self,
         id: SessionId,
@@ -95,10 +100,12 @@ impl Core {
     ) -> Result<(), SendError> {
         let Some(session) = self.sessions.open(id) else { return Ok(()) };
         self.router.settle(session, &mut self.codec);
-        let before = session.endpoint.backlog();
-        let sent = session.endpoint.send(&mut self.codec, kind, message)?;
-        self.stats.sent.count(Some(sent), 1, session.endpoint.backlog().saturating_sub(before));
-        self.sessions.mark_dirty(id.0.slot);
+        let (sent, len) = session.endpoint.send(&mut self.codec, kind, message)?;
+        if !session.is_dirty {
+            self.sessions.mark_dirty(id.0.slot);
+        }
+        self.stats.sent.count(Some(sent), 1, len);
+        self.run_allowance = self.run_allowance.saturating_sub(len);
         Ok(())
     }
 
@@ -155,7 +162,7 @@ impl Core {
         let Self { router, sessions, codec, .. } = self;
         let recipients =
             router.broadcast(room, cargo, Skip { slot, joined_after }, sessions, codec, self.now);
-        self.stats.sent.count(Some(cargo.id), recipients, cargo.frame.len());
+        self.stats.sent.count(Some(cargo.id), recipients, recipients * cargo.frame.len());
     }
 
     /// This shard's own part takes effect at once, unless it would run a room's code.
@@ -215,6 +222,7 @@ impl Core {
     }
 
     pub fn join(&mut self, id: SessionId, topic: &[u8]) {
+        self.run_allowance = 0;
         if let Some(session) = self.sessions.open(id) {
             let window = || self.node.routes.window(Topic::name(topic));
             let join = self.router.join(session, topic, window, &mut self.codec);
@@ -245,6 +253,7 @@ impl Core {
     #[inline]
     pub fn charge(&mut self, id: SessionId, bytes: usize) {
         let cost = self.time_to_earn(bytes);
+        self.run_allowance = self.run_allowance.saturating_sub(bytes);
         if let Some(session) = self.sessions.open(id) {
             session.paid_until = session.paid_until.max(self.now) + cost;
             session.has_produced = true;

@@ -78,7 +78,7 @@ impl Tasks {
 }
 
 /// Runs the application's code. The outer error is a panic.
-#[inline]
+#[inline(always)]
 pub(crate) fn contain<T>(code: impl FnOnce() -> T) -> Result<T> {
     std::panic::catch_unwind(AssertUnwindSafe(code)).map_err(panicked)
 }

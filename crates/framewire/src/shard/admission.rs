@@ -34,6 +34,7 @@ impl Admission {
             core.sessions.get(id).is_some()
                 && connections.get(id.0.slot).is_some_and(|c| !c.was_heard)
         };
+        while self.unheard.pop_front_if(|id| !is_unheard(core, *id)).is_some() {}
         if self.unheard.len() == self.unheard.capacity() {
             self.unheard.retain(|id| is_unheard(core, *id));
             self.unheard.reserve(self.unheard.len());

@@ -262,6 +262,7 @@ impl Shard {
     fn flush_rooms(&mut self, mut budget: usize, clock: &dyn Fn() -> Time) {
         let core = &mut *self.core.borrow_mut();
         while let Some(room) = core.router.next_due(core.now, budget == 0) {
+            let started = clock();
             self.members.clear();
             self.members.extend(core.router.members(room));
             for &slot in &self.members {
@@ -273,7 +274,7 @@ impl Shard {
                 }
             }
             budget = budget.saturating_sub(self.members.len());
-            core.router.flushed(room, clock());
+            core.router.flushed(room, started);
         }
     }
 
