@@ -35,13 +35,19 @@ impl Queue {
     /// The vector to append to.
     #[inline]
     pub fn tail(&mut self, pool: &mut Pool) -> &mut Vec<u8> {
-        if self.bytes.capacity() == 0 {
-            self.bytes = pool.take();
-        } else if self.head > self.len() {
-            // Moves fewer bytes than were consumed, so the cost stays linear.
-            self.compact();
+        // Compacting then moves no more bytes than were consumed, so the cost stays linear.
+        if self.head >= self.len() {
+            self.make_room(pool);
         }
         &mut self.bytes
+    }
+
+    #[inline(never)]
+    fn make_room(&mut self, pool: &mut Pool) {
+        if self.bytes.capacity() == 0 {
+            self.bytes = pool.take();
+        }
+        self.compact();
     }
 
     /// Consumes `len` bytes from the front.

@@ -71,6 +71,27 @@ pub(crate) struct Framer {
     pub max_message: usize,
     pub scratch: Scratch,
     compressor: Compressor,
+    last: Header,
+}
+
+/// A header that suits every plain message with its id and size. Games send many such in a row.
+#[derive(Debug)]
+struct Header {
+    id: crate::Id,
+    body_len: usize,
+    bytes: u128,
+    len: usize,
+}
+
+impl Header {
+    #[inline(always)]
+    fn write(&self, body: &[u8], out: &mut Vec<u8>) {
+        let body_start = out.len() + self.len;
+        out.reserve(size_of::<u128>() + body.len());
+        out.extend_from_slice(&self.bytes.to_le_bytes());
+        out.truncate(body_start);
+        out.extend_from_slice(body);
+    }
 }
 
 /// Turns messages into frames.
@@ -102,6 +123,7 @@ impl Codec {
             max_message: limits.max_message,
             scratch: Scratch::default(),
             compressor: Compressor::default(),
+            last: Header { id: crate::Id::default(), body_len: usize::MAX, bytes: 0, len: 0 },
         };
         Self { framer, bodies, limits, pool: Pool::default(), decoded: Scratch::default() }
     }
@@ -133,7 +155,7 @@ impl Codec {
         out: &mut Vec<u8>,
     ) -> Result<crate::Id, SendError> {
         let frame = self.bodies.frame(message)?;
-        self.framer.encode(kind, &frame, out).map(|()| frame.id)
+        self.framer.encode(kind, frame, out).map(|()| frame.id)
     }
 
     /// Frees the buffers that a burst left behind.
@@ -153,28 +175,46 @@ impl Codec {
 
 impl Framer {
     /// After an error, `out` is as it was.
-    #[inline]
+    #[inline(always)]
     pub fn encode(
         &mut self,
         kind: Kind,
-        frame: &Frame<'_>,
+        frame: Frame<'_>,
         out: &mut Vec<u8>,
     ) -> Result<(), SendError> {
-        let is_done = frame.body.len() <= self.max_message
-            && match &self.wire.0 {
-                Format::Layout(layout) => layout
-                    .plan(self.direction)
-                    .quick
-                    .as_ref()
-                    .and_then(|quick| quick.encode(frame, out))
-                    .is_some(),
-                Format::Native { compress_above } => {
-                    kind == Kind::Message
-                        && frame.body.len() <= *compress_above
-                        && native::encode_small(frame, out)
-                }
-            };
-        if is_done { Ok(()) } else { self.encode_in_general(kind, frame, out) }
+        if self.repeats(kind, &frame) {
+            self.last.write(frame.body, out);
+            return Ok(());
+        }
+        self.encode_afresh(kind, frame, out)
+    }
+
+    #[inline(always)]
+    fn repeats(&self, kind: Kind, frame: &Frame<'_>) -> bool {
+        matches!(kind, Kind::Message)
+            && self.last.body_len == frame.body.len()
+            && self.last.id == frame.id
+    }
+
+    #[inline(never)]
+    fn encode_afresh(
+        &mut self,
+        kind: Kind,
+        frame: Frame<'_>,
+        out: &mut Vec<u8>,
+    ) -> Result<(), SendError> {
+        let header = match &self.wire.0 {
+            _ if frame.body.len() > self.max_message => None,
+            Format::Layout(layout) => {
+                layout.plan(self.direction).quick.as_ref().and_then(|quick| quick.header(&frame))
+            }
+            Format::Native { compress_above } => native::small_header(&frame)
+                .filter(|_| kind == Kind::Message && frame.body.len() <= *compress_above),
+        };
+        let Some((bytes, len)) = header else { return self.encode_in_general(kind, &frame, out) };
+        self.last = Header { id: frame.id, body_len: frame.body.len(), bytes, len };
+        self.last.write(frame.body, out);
+        Ok(())
     }
 
     fn encode_in_general(

@@ -283,28 +283,16 @@ impl Endpoint {
         kind: Kind,
         message: &(impl Outgoing + ?Sized),
     ) -> Result<(Id, usize), SendError> {
-        if self.is_open() && !matches!(kind, Kind::Latest(_)) {
-            let (frame, out) = (codec.bodies.frame(message)?, self.outbox.tail(&mut codec.pool));
-            let start = out.len();
-            codec.framer.encode(kind, &frame, out)?;
-            return Ok((frame.id, out.len() - start));
-        }
-        self.send_aside(codec, kind, message)
-    }
-
-    #[inline(never)]
-    fn send_aside(
-        &mut self,
-        codec: &mut Codec,
-        kind: Kind,
-        message: &(impl Outgoing + ?Sized),
-    ) -> Result<(Id, usize), SendError> {
-        let mut frame = Vec::new();
-        let sent = (codec.encode(kind, message, &mut frame)?, frame.len());
+        let (frame, mut aside) = (codec.bodies.frame(message)?, Vec::new());
+        let is_streamed = self.is_open() && !matches!(kind, Kind::Latest(_));
+        let out = if is_streamed { self.outbox.tail(&mut codec.pool) } else { &mut aside };
+        let start = out.len();
+        codec.framer.encode(kind, frame, out)?;
+        let len = out.len() - start;
         if let Kind::Latest(key) = kind {
-            self.push_latest((sent.0, key), frame.into());
+            self.push_latest((frame.id, key), aside.into());
         }
-        Ok(sent)
+        Ok((frame.id, len))
     }
 
     /// Queues whole frames from [`Codec::encode`], none of them latest-wins.

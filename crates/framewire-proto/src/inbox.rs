@@ -33,7 +33,8 @@ impl Inbox {
                 None => (&[][..], None),
             },
         };
-        Run { bytes, len: bytes.len(), quick, max_message: framer.max_message }
+        let (len, max_message) = (bytes.len(), framer.max_message);
+        Run { bytes, len, quick, max_message, last: Shape::default() }
     }
 }
 
@@ -44,20 +45,58 @@ pub struct Run<'a> {
     len: usize,
     quick: Option<&'a Quick>,
     max_message: usize,
+    last: Shape,
+}
+
+/// A frame that has been taken. Another with the same header bytes has the same id and size.
+#[derive(Clone, Copy, Debug, Default)]
+struct Shape {
+    id: crate::Id,
+    header: u128,
+    header_bits: u128,
+    body: usize,
+    len: usize,
 }
 
 impl<'a> Run<'a> {
     /// Takes the next message, if it is plain and `pick` has a use for it.
-    #[inline(always)]
+    #[inline]
     pub fn take<T>(&mut self, pick: impl FnOnce(crate::Id) -> Option<T>) -> Option<(T, Frame<'a>)> {
         let (id, body, len) = match self.quick {
             Some(quick) => quick.measure(self.bytes, self.max_message)?,
             None => native::measure_plain(self.bytes, self.max_message)?,
         };
-        let (frame, rest) = self.bytes.split_at_checked(len)?;
-        let picked = (pick(id)?, Frame::new(id, frame.get(body..)?));
-        self.bytes = rest;
-        Some(picked)
+        let picked = pick(id)?;
+        let header_bits = !u128::MAX.unbounded_shl(8 * body as u32);
+        let header = self.leading_bits().unwrap_or_default() & header_bits;
+        self.last = Shape { id, header, header_bits, body, len };
+        Some((picked, Frame::new(id, self.take_body()?)))
+    }
+
+    /// Takes the next body, if its message has the id of the one that [`take`](Self::take) gave.
+    #[inline(always)]
+    pub fn take_same(&mut self) -> Option<&'a [u8]> {
+        if self.leading_bits().is_some_and(|bits| bits & self.last.header_bits == self.last.header)
+        {
+            return self.take_body();
+        }
+        self.take_resized()
+    }
+
+    #[inline(never)]
+    fn take_resized(&mut self) -> Option<&'a [u8]> {
+        let last = self.last.id;
+        self.take(|id| (id == last).then_some(())).map(|((), frame)| frame.body)
+    }
+
+    #[inline(always)]
+    fn leading_bits(&self) -> Option<u128> {
+        self.bytes.first_chunk().copied().map(u128::from_le_bytes)
+    }
+
+    #[inline(always)]
+    fn take_body(&mut self) -> Option<&'a [u8]> {
+        self.bytes.split_off(..self.last.len)?.get(self.last.body..)
     }
 
     /// The bytes of the frames that have been taken.

@@ -95,8 +95,14 @@ impl ById {
         let traffic = Traffic { messages: messages as u64, bytes: bytes as u64 };
         match self.rows.get_mut(self.last) {
             Some((last, row)) if Some(*last) == id => row.add(traffic),
-            _ => self.row(id, Self::MAX_ROWS).add(traffic),
+            _ => self.count_elsewhere(id, messages, bytes),
         }
+    }
+
+    #[inline(never)]
+    fn count_elsewhere(&mut self, id: Option<Id>, messages: usize, bytes: usize) {
+        self.row(id, Self::MAX_ROWS)
+            .add(Traffic { messages: messages as u64, bytes: bytes as u64 });
     }
 
     fn row(&mut self, id: Option<Id>, max_rows: usize) -> &mut Traffic {

@@ -94,9 +94,9 @@ impl Quick {
         is_valid.then(|| (id, self.header, self.header + body))
     }
 
-    /// Appends the frame, or nothing and returns `None`.
+    /// The frame's header as a little-endian number, and its size.
     #[inline(always)]
-    pub fn encode(&self, frame: &Frame<'_>, out: &mut Vec<u8>) -> Option<()> {
+    pub fn header(&self, frame: &Frame<'_>) -> Option<(u128, usize)> {
         let part = |placed: &Option<Placed>, value: i64| match placed {
             Some(placed) => placed.column.holds(value as u64).then(|| placed.bits(value as u64)),
             None => (value == 0).then_some(0),
@@ -107,11 +107,6 @@ impl Quick {
             | self.length.bits((len as i64 + self.bias) as u64)
             | part(&self.id, frame.id.main)?
             | part(&self.sub_id, frame.id.sub)?;
-        let body_start = out.len() + self.header;
-        out.reserve(MAX_HEADER + len);
-        out.extend_from_slice(&header.to_le_bytes());
-        out.truncate(body_start);
-        out.extend_from_slice(frame.body);
-        Some(())
+        Some((header, self.header))
     }
 }

@@ -110,7 +110,7 @@ impl LayoutSession {
             let reply = heartbeat.reply.unwrap_or(heartbeat.id);
             if is_server && frame.id == heartbeat.id {
                 kind = Kind::Heartbeat;
-                framer.encode(kind, &Frame { id: reply, ..frame }, outbox.tail(pool)).map_err(
+                framer.encode(kind, Frame { id: reply, ..frame }, outbox.tail(pool)).map_err(
                     |error| {
                         CloseKind::Violation
                             .because(format!("the heartbeat cannot be answered: {error}"))
@@ -255,12 +255,11 @@ impl LayoutSession {
                 let frame = Frame { id: heartbeat.id, ..Frame::new(0, &[]) };
                 self.next_send = now + interval;
                 self.unanswered_heartbeats = self.unanswered_heartbeats.saturating_add(1);
-                codec
-                    .framer
-                    .encode(Kind::Heartbeat, &frame, outbox.tail(&mut codec.pool))
-                    .map_err(|error| {
+                codec.framer.encode(Kind::Heartbeat, frame, outbox.tail(&mut codec.pool)).map_err(
+                    |error| {
                         CloseKind::Violation.because(format!("no heartbeat can be sent: {error}"))
-                    })?;
+                    },
+                )?;
             }
         }
         let [idle, frame] = self.read_deadlines(inbox, codec);

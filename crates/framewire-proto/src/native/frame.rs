@@ -74,25 +74,16 @@ pub(crate) fn check_id(id: Id) -> Result<u32, SendError> {
     })
 }
 
-/// Appends a plain message whose length and id take a byte or two each, or returns false.
+/// The header of a plain message, as a little-endian number, and its size; unless that passes 4 bytes.
 #[inline(always)]
-pub(crate) fn encode_small(frame: &Frame<'_>, out: &mut Vec<u8>) -> bool {
-    let (Id { main: id @ 0..0x4000, sub: 0 }, len @ ..0x7e) = (frame.id, frame.body.len() as u64)
-    else {
-        return false;
+pub(crate) fn small_header(frame: &Frame<'_>) -> Option<(u128, usize)> {
+    let (Id { main: id, sub: 0 }, len @ ..0x7e) = (frame.id, frame.body.len()) else { return None };
+    let (bytes, size) = match id {
+        0..0x80 => ([MESSAGE, len as u8 + 1, id as u8, 0], 3),
+        0x80..0x4000 => ([MESSAGE, len as u8 + 2, id as u8 | 0x80, (id >> 7) as u8], 4),
+        _ => return None,
     };
-    let is_long = id >= 0x80;
-    let start = out.len() + 3 + usize::from(is_long);
-    out.reserve(4 + frame.body.len());
-    out.extend_from_slice(&[
-        MESSAGE,
-        len as u8 + 1 + u8::from(is_long),
-        id as u8 & 0x7f | u8::from(is_long) << 7,
-        (id >> 7) as u8,
-    ]);
-    out.truncate(start);
-    out.extend_from_slice(frame.body);
-    true
+    Some((u32::from_le_bytes(bytes).into(), size))
 }
 
 pub(crate) fn encode_message(

@@ -12,7 +12,7 @@ pub use session::{Handshake, ResumeError};
 
 pub(crate) use compressor::Compressor;
 pub(crate) use dissect::{content, frame_len, parts};
-pub(crate) use frame::{check_id, encode_message, encode_small, measure_plain};
+pub(crate) use frame::{check_id, encode_message, measure_plain, small_header};
 pub(crate) use session::{Farewell, NativeSession};
 
 /// What each end sends first. The outer bytes are neither text nor a plausible small length.

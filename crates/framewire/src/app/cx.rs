@@ -47,16 +47,8 @@ impl Cx {
 
     /// Answers the message being handled: as the response if that is a native request, and with
     /// its extra fields on a layout that has some.
-    #[inline]
+    #[inline(always)]
     pub fn reply(&mut self, message: &(impl Outgoing + ?Sized)) -> Result {
-        if self.request.is_none() && self.extras == Extras::default() {
-            return Ok(self.core.borrow_mut().send(self.id, Kind::Message, message)?);
-        }
-        self.answer(message)
-    }
-
-    #[inline(never)]
-    fn answer(&mut self, message: &(impl Outgoing + ?Sized)) -> Result {
         let kind = self.request.map_or(Kind::Message, Kind::Response);
         self.core.borrow_mut().send(self.id, kind, &WithExtras(self.extras, message))?;
         self.request = None;

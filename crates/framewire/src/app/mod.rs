@@ -134,7 +134,9 @@ impl<S: 'static> App<S> {
         mut self,
         check: impl Fn(&mut Cx, &mut S, Frame<'_>) -> Result<Flow> + Send + Sync + 'static,
     ) -> Self {
-        self.routes.middleware.push(erase(check));
+        self.routes
+            .middleware
+            .push(Box::new(move |cx, state, frame| check(cx, typed(state)?, frame)));
         self
     }
 
@@ -249,10 +251,18 @@ impl<S: 'static> App<S> {
     }
 }
 
-fn erase<S: 'static, T>(
-    handler: impl Fn(&mut Cx, &mut S, Frame<'_>) -> Result<T> + Send + Sync + 'static,
-) -> Handler<T> {
-    Box::new(move |cx, state, frame| handler(cx, typed(state)?, frame))
+/// The loop is in here so that the handler is compiled into it.
+fn erase<S: 'static>(
+    handler: impl Fn(&mut Cx, &mut S, Frame<'_>) -> Result + Send + Sync + 'static,
+) -> Handler {
+    Box::new(move |cx, state, first, batch| {
+        let (state, mut body) = (typed(state)?, Some(first.body));
+        while let Some(next) = body {
+            handler(cx, state, Frame { body: next, ..*first })?;
+            body = batch.next_body(cx);
+        }
+        Ok(())
+    })
 }
 
 fn erase_hook<S: 'static>(

@@ -1,6 +1,7 @@
 //! An application with its types erased, as the shards run it.
 
 use super::room::{AnyRoom, RoomKind};
+use crate::core::Batch;
 use crate::{AsyncCx, Cx, Departure, Fault, Flow, Result, Room, RoomCx, RoomId, SessionId};
 use framewire_proto::body::Packing;
 use framewire_proto::native::Hello;
@@ -13,8 +14,10 @@ use std::time::Duration;
 /// Long enough to gather a burst, and too short for a player to notice.
 pub(crate) const DEFAULT_WINDOW: Duration = Duration::from_millis(1);
 
-pub(crate) type Handler<T = ()> =
-    Box<dyn Fn(&mut Cx, &mut dyn Any, Frame<'_>) -> Result<T> + Send + Sync>;
+/// Handles a frame, and then those that follow it in its batch.
+pub(crate) type Handler =
+    Box<dyn Fn(&mut Cx, &mut dyn Any, &Frame<'_>, &mut Batch<'_>) -> Result + Send + Sync>;
+type Middleware = Box<dyn Fn(&mut Cx, &mut dyn Any, Frame<'_>) -> Result<Flow> + Send + Sync>;
 pub(crate) type Hook = Box<dyn Fn(&mut Cx, &mut dyn Any) -> Result + Send + Sync>;
 pub(crate) type Callback = Box<dyn FnOnce(&mut Cx, &mut dyn Any) -> Result>;
 /// One run of an async handler.
@@ -44,7 +47,7 @@ pub(crate) struct Routes {
     /// In the order of the ids, each with a name for errors.
     table: Vec<(Id, &'static str, Route)>,
     pub fallback: Option<Handler>,
-    pub middleware: Vec<Handler<Flow>>,
+    pub middleware: Vec<Middleware>,
     /// The ids that a session may send before it is admitted.
     pub gate: Option<Vec<Id>>,
     pub authenticate: Option<Authenticator>,

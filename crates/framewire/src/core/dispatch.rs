@@ -126,11 +126,9 @@ impl Dispatcher {
         if !inbox.is_empty() && self.handlers.may_take_runs(&core.sessions[slot]) {
             core.run_allowance = RUN_ALLOWANCE;
             drop(guard);
-            let mut run = inbox.run(&self.codec);
-            let count = self.handlers.handle_run(cx, state, &mut run, *budget);
-            let len = run.taken();
+            let handled = self.handlers.handle_run(cx, state, inbox.run(&self.codec), *budget);
             guard = self.core.borrow_mut();
-            if count > 0 {
+            if let Some((count, len)) = handled {
                 let now = guard.now;
                 guard.sessions[slot].endpoint.took(inbox, now, len);
                 *budget = budget.saturating_sub(count * MESSAGE_COST + len);

@@ -3,7 +3,7 @@
 use super::dispatch::{MESSAGE_COST, Then};
 use super::session::Deferred;
 use super::tasks::contain;
-use super::{Chore, Core, Session, Stage, jobs, lifecycle, seating};
+use super::{Batch, Chore, Core, Session, Stage, jobs, lifecycle, seating};
 use crate::app::{Hook, Job, Route};
 use crate::mail::{Node, RoomEvent};
 use crate::{Cx, Fault, Flow, Result, RoomId, SessionId};
@@ -86,44 +86,29 @@ impl Handlers {
         session.is_admitted && is_synced && self.node.routes.middleware.is_empty()
     }
 
-    /// Hands messages with one id straight to their plain handler, and returns how many.
+    /// Hands messages with one id straight to their plain handler, and returns their number and size.
     /// This is [`handle`](Self::handle) with everything that cannot change done only once.
-    #[inline(never)]
     pub fn handle_run(
         &mut self,
         cx: &mut Cx,
         state: &mut dyn Any,
-        run: &mut Run<'_>,
+        mut run: Run<'_>,
         budget: usize,
-    ) -> usize {
+    ) -> Option<(usize, usize)> {
         let routes = &self.node.routes;
-        let Some((handler, mut frame)) =
-            run.take(|id| match routes.find(id, &mut self.last_route) {
-                Some(Route::Plain(handler)) => Some(handler),
-                Some(_) => None,
-                None => routes.fallback.as_ref(),
-            })
-        else {
-            return 0;
-        };
-        let (id, started) = (frame.id, self.dispatches.start_timing());
-        let (mut count, mut bytes) = (0, 0);
+        let (handler, first) = run.take(|id| match routes.find(id, &mut self.last_route) {
+            Some(Route::Plain(handler)) => Some(handler),
+            Some(_) => None,
+            None => routes.fallback.as_ref(),
+        })?;
+        let (mut batch, started) = (Batch::new(run, budget), self.dispatches.start_timing());
         (cx.extras, cx.request) = Default::default();
-        let result = contain(|| {
-            loop {
-                (count, bytes) = (count + 1, bytes + frame.body.len());
-                handler(cx, state, Frame::new(id, frame.body))?;
-                let goes_on = run.taken() < budget && cx.core.borrow().run_allowance > 0;
-                match run.take(|next| (goes_on && next == id).then_some(())) {
-                    Some(((), next)) => frame = next,
-                    None => return Ok(()),
-                }
-            }
-        });
+        let result = contain(|| handler(cx, state, &first, &mut batch)).flatten();
+        let (count, bytes) = (1 + batch.count, first.body.len() + batch.bytes);
         self.dispatches.count(cx, started, count);
-        cx.core.borrow_mut().stats.received.count(Some(id), count, bytes);
-        jobs::conclude(cx, result.flatten());
-        count
+        cx.core.borrow_mut().stats.received.count(Some(first.id), count, bytes);
+        jobs::conclude(cx, result);
+        Some((count, batch.taken()))
     }
 
     pub fn handle(&mut self, cx: &mut Cx, state: &mut dyn Any, incoming: Incoming<'_>) -> Then {
@@ -182,7 +167,9 @@ impl Handlers {
             }
         }
         match (route, &routes.fallback) {
-            (Some(Route::Plain(handler)), _) | (None, Some(handler)) => handler(cx, state, frame)?,
+            (Some(Route::Plain(handler)), _) | (None, Some(handler)) => {
+                handler(cx, state, &frame, &mut Batch::default())?
+            }
             (Some(Route::Async(handler)), _) => return handler(cx, frame).map(Some),
             (Some(Route::Room { .. }), _) => forward(cx, room, frame),
             (None, None) => log_unknown(&mut self.unknown_logs, &cx.core.borrow(), id, frame.id),

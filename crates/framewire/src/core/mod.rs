@@ -1,5 +1,6 @@
 //! A shard without its sockets: sessions, the application's handlers, stateful rooms and timers.
 
+mod batch;
 mod dispatch;
 mod handlers;
 mod host;
@@ -11,6 +12,7 @@ mod session;
 mod tasks;
 mod timers;
 
+pub(crate) use batch::Batch;
 pub(crate) use dispatch::{Dispatcher, Progress};
 pub(crate) use host::Host;
 pub(crate) use jobs::conclude;
