@@ -160,7 +160,7 @@ impl Dispatcher {
 /// Whether the session's next message has to wait: for a stateful room or a join, for its budget,
 /// for full mailboxes, or for the peer to read the replies that it has had.
 fn must_wait(core: &mut Core, slot: u32, is_stalled: bool) -> bool {
-    let (now, burst) = (core.now, core.time_to_earn(core.node.limits.broadcast_burst));
+    let (now, burst) = (core.now, core.burst);
     let session = &mut core.sessions[slot];
     let was_paused = session.attachments.as_mut().and_then(|a| a.paused_until.take()).is_some();
     if std::mem::take(&mut session.has_produced) || was_paused {

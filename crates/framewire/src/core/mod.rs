@@ -25,7 +25,7 @@ use crate::cluster::Errand;
 use crate::mail::{Cargo, Envelope, Node, Target};
 use crate::router::{Router, Skip, Topic};
 use crate::stats::Stats;
-use framewire_proto::{Codec, Kind, Outgoing, SendError, Time};
+use framewire_proto::{Codec, Kind, Limits, Outgoing, SendError, Time};
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -55,6 +55,8 @@ pub(crate) struct Core {
     /// What may still be sent before a run of messages must end. Whatever could hold or end a
     /// session sets it to 0.
     pub run_allowance: usize,
+    /// How far ahead of now a session's broadcasts may be paid for before it is paused.
+    pub burst: Duration,
     frame: Vec<u8>,
 }
 
@@ -73,6 +75,7 @@ impl Core {
             seats: 0,
             saw_congestion: false,
             run_allowance: 0,
+            burst: time_to_earn(node.limits.broadcast_burst, &node.limits),
             frame: Vec::new(),
             node,
         }
@@ -254,17 +257,14 @@ impl Core {
     /// Charges a session for bytes that it has caused to be sent to others.
     #[inline]
     pub fn charge(&mut self, id: SessionId, bytes: usize) {
-        let cost = self.time_to_earn(bytes);
-        self.run_allowance = self.run_allowance.saturating_sub(bytes);
+        let cost = time_to_earn(bytes, &self.node.limits);
         if let Some(session) = self.sessions.open(id) {
             session.paid_until = session.paid_until.max(self.now) + cost;
             session.has_produced = true;
+            let must_wait = session.paid_until - self.now > self.burst || self.saw_congestion;
+            self.run_allowance =
+                if must_wait { 0 } else { self.run_allowance.saturating_sub(bytes) };
         }
-    }
-
-    #[inline]
-    pub fn time_to_earn(&self, bytes: usize) -> Duration {
-        Duration::from_nanos((bytes as f64 * 1e9 / self.node.limits.broadcast_rate as f64) as u64)
     }
 
     pub fn shrink(&mut self) {
@@ -272,4 +272,9 @@ impl Core {
         self.router.shrink();
         self.frame = Vec::new();
     }
+}
+
+#[inline]
+fn time_to_earn(bytes: usize, limits: &Limits) -> Duration {
+    Duration::from_nanos((bytes as f64 * 1e9 / limits.broadcast_rate as f64) as u64)
 }
