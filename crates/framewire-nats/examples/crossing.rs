@@ -46,19 +46,43 @@ async fn member(address: &str, room: &str) -> Result<Client> {
     Ok(client)
 }
 
-/// From a client on the first node to one on the second: the median and 99th percentile, in µs.
-async fn latency(from: &str, to: &str, room: &str) -> Result<[i128; 2]> {
-    let (speaker, listener) = (member(from, room).await?, member(to, room).await?);
-    let mut samples = Vec::new();
+/// From a client on the first node to one on each: the median and 99th percentile, in µs.
+/// The two take turns, so that other work on the machine disturbs both alike.
+async fn latencies([here, there]: [&str; 2]) -> Result<[[i128; 2]; 2]> {
+    let pairs = [
+        (member(here, "near").await?, member(here, "near").await?),
+        (member(here, "far").await?, member(there, "far").await?),
+    ];
+    let mut samples = [Vec::new(), Vec::new()];
     for _ in 0..SAMPLES {
-        sleep(Duration::from_millis(2)).await;
-        let sent = Instant::now();
-        speaker.send(&Frame::new(SAY, &BODY))?;
-        listener.next_packet().await?;
-        samples.push(sent.elapsed().as_micros() as i128);
+        for ((speaker, listener), samples) in pairs.iter().zip(&mut samples) {
+            sleep(Duration::from_millis(1)).await;
+            let sent = Instant::now();
+            speaker.send(&Frame::new(SAY, &BODY))?;
+            listener.next_packet().await?;
+            samples.push(sent.elapsed().as_micros() as i128);
+        }
     }
-    samples.sort_unstable();
-    Ok([samples[SAMPLES / 2], samples[SAMPLES * 99 / 100]])
+    Ok(samples.map(|mut samples| {
+        samples.sort_unstable();
+        [samples[SAMPLES / 2], samples[SAMPLES * 99 / 100]]
+    }))
+}
+
+/// How many messages of one broadcast's size the broker passes in a second, in bursts of 1,000.
+async fn broker_rate(url: &str) -> Result<u64> {
+    let (sender, receiver) = (async_nats::connect(url).await?, async_nats::connect(url).await?);
+    let subject = async_nats::Subject::from(receiver.new_inbox());
+    let mut inbox = receiver.subscribe(subject.clone()).await?;
+    receiver.request("$JS.API.INFO", "".into()).await?;
+    let (started, mut count) = (Instant::now(), 0.0);
+    while started.elapsed() < Duration::from_secs(2) {
+        for _ in 0..1000 {
+            sender.publish(subject.clone(), bytes::Bytes::from_static(&[7; 128])).await?;
+        }
+        count += inbox.by_ref().take(1000).count().await as f64;
+    }
+    Ok((count / started.elapsed().as_secs_f64()) as u64)
 }
 
 /// Counts what the nodes publish while a room with members on `nodes` gets `rate` broadcasts a second.
@@ -105,7 +129,7 @@ async fn main() -> Result {
     let nodes = try_join_all((0..3).map(|_| start_node(Nats::new(&url).name(cluster)))).await?;
     let at: Vec<_> = nodes.iter().map(|(address, _)| address.as_str()).collect();
 
-    let (near, far) = (latency(at[0], at[0], "near").await?, latency(at[0], at[1], "far").await?);
+    let [near, far] = latencies([at[0], at[1]]).await?;
     println!("| client to client | median, µs | 99th percentile, µs |\n|---|---|---|");
     let added = [far[0] - near[0], far[1] - near[1]];
     for (name, [median, tail]) in [("one node", near), ("two nodes", far), ("added", added)] {
@@ -118,6 +142,7 @@ async fn main() -> Result {
     for (rate, spread) in [(100, 1), (100, 2), (100, 3), (20_000, 3)] {
         traffic(&url, cluster, &at[..spread], rate).await?;
     }
+    println!("\nThe broker alone passes {} messages a second.", broker_rate(&url).await?);
     for (_, node) in &nodes {
         node.drain(Duration::ZERO).await;
     }
