@@ -49,7 +49,10 @@ fn read_long_word(word: &str, out: &mut Vec<u8>) -> Result<()> {
         match digits.len() {
             1 if index > 0 => out.push(u8::from_str_radix(digits, 16)?),
             len if len % 2 == 0 => out.extend(const_hex::decode(digits)?),
-            _ => bail!("\"{word:.24}\" has an odd number of digits; write two for each byte"),
+            _ => {
+                let word = format!("{word:.24}");
+                bail!("{word:?} has an odd number of digits; write two for each byte")
+            }
         }
     }
     Ok(())
