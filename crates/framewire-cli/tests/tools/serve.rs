@@ -103,6 +103,24 @@ fn stdout_has_one_line_for_each_listener_and_a_signal_drains() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn what_arrived_while_the_process_was_stopped_is_not_taken_for_silence() {
+    let (server, url) = serve("--wire leaf --idle-timeout 2s");
+    let signal = |name: &str| {
+        let kill = format!("kill -{name} {}", server.child.id());
+        assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    };
+    let mut player = socket(&url);
+    call(&player, &frame(1, "before"));
+    signal("STOP");
+    // The clock of a stopped process can only be the real one.
+    std::thread::sleep(std::time::Duration::from_millis(2100));
+    player.write_all(&frame(1, "meanwhile")).unwrap();
+    signal("CONT");
+    expect(&player, &frame(1, "meanwhile"));
+}
+
 #[test]
 fn the_log_names_the_session_the_peer_and_the_limit() {
     let (_server, url, mut entry) = logging("--wire leaf --max-message 10");

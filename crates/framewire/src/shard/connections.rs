@@ -71,6 +71,7 @@ impl Connections {
         if let (Medium::Tcp(stream), Some(registry)) =
             (&mut connection.socket.medium, &self.registry)
         {
+            // mio does not promise that another `Poll` will take it, but epoll, kqueue and AFD do.
             // If this fails, so does the next registration, which reports it.
             let _ = registry.deregister(stream);
         }

@@ -68,9 +68,11 @@ impl Listener {
         for _ in 0..ACCEPTS_PER_TURN {
             match self.socket.accept() {
                 Ok((stream, peer)) => {
-                    let tuned =
-                        if OPTIONS_ARE_INHERITED { Ok(()) } else { tune(SockRef::from(&stream)) };
-                    match tuned.and_then(|()| Transport::server(&self.address, &self.acceptor)) {
+                    if !OPTIONS_ARE_INHERITED {
+                        // macOS refuses once the peer has reset, which the first read reports.
+                        let _ = tune(SockRef::from(&stream));
+                    }
+                    match Transport::server(&self.address, &self.acceptor) {
                         Ok(transport) => hand_over(
                             node,
                             next_shard,

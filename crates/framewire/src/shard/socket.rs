@@ -37,7 +37,8 @@ impl Socket {
     pub fn notify(&mut self, readiness: Readiness) {
         self.has_hung_up |= readiness.hung_up;
         self.is_readable |= readiness.readable || readiness.hung_up;
-        self.is_writable |= readiness.writable || readiness.hung_up;
+        // Not on a hang-up: Windows repeats that after each write that blocks, which would spin.
+        self.is_writable |= readiness.writable;
     }
 
     pub fn half_close(&mut self) -> io::Result<()> {
@@ -98,7 +99,7 @@ impl Write for Socket {
         #[cfg(target_os = "linux")]
         if let Medium::Tcp(stream) = &self.medium {
             return attempt(&mut self.is_writable, || {
-                socket2::SockRef::from(stream).send_vectored(bufs)
+                socket2::SockRef::from(stream).send_vectored_with_flags(bufs, libc::MSG_NOSIGNAL)
             });
         }
         self.write_with(|medium| medium.write_vectored(bufs))

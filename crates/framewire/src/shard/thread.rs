@@ -60,8 +60,8 @@ impl Poller {
                 let deadline = shard.deadline().min(listeners);
                 timeout = (deadline < Time::NEVER).then(|| deadline - clock.now());
             }
-            // A full batch may have more behind it, and no session's silence is judged unheard.
-            while self.gather(shard, &mut events, timeout)? == EVENTS {
+            // No session's silence is judged unheard.
+            while self.gather(shard, &mut events, timeout)? {
                 timeout = Some(Duration::ZERO);
             }
             for listener in self.listeners.iter_mut().filter(|listener| listener.due < Time::NEVER)
@@ -76,17 +76,19 @@ impl Poller {
         Ok(())
     }
 
+    /// Returns whether more events may be waiting.
     #[inline]
     fn gather(
         &mut self,
         shard: &mut Shard,
         events: &mut Events,
         timeout: Option<Duration>,
-    ) -> io::Result<usize> {
+    ) -> io::Result<bool> {
         let polled = self.poll.poll(events, timeout);
         shard.mailbox().set_awake(true);
         match polled {
-            Err(error) if error.kind() == ErrorKind::Interrupted => return Ok(0),
+            // This is also how a stopped process wakes, with all its input still unseen.
+            Err(error) if error.kind() == ErrorKind::Interrupted => return Ok(true),
             polled => polled?,
         }
         let mut count = 0;
@@ -97,12 +99,15 @@ impl Poller {
                 listener.due = if listener.due == Time::NEVER { Time::ZERO } else { listener.due };
                 continue;
             }
-            let hung_up = event.is_read_closed() || event.is_write_closed() || event.is_error();
-            let readiness =
-                Readiness { readable: event.is_readable(), writable: event.is_writable(), hung_up };
+            let is_broken = event.is_write_closed() || event.is_error();
+            let readiness = Readiness {
+                readable: event.is_readable(),
+                writable: event.is_writable() || is_broken,
+                hung_up: event.is_read_closed() || is_broken,
+            };
             shard.notify(event.token().0 as u32, readiness);
         }
-        Ok(count)
+        Ok(count >= EVENTS)
     }
 }
 
