@@ -1,5 +1,6 @@
 //! One client of the load: a socket, its transport and its endpoint.
 
+use super::swarm::Ready;
 use anyhow::{Context, Result, bail};
 use framewire::proto::native::Handshake;
 use framewire::proto::{Codec, Endpoint, Frame, Kind, Link, Time};
@@ -60,18 +61,22 @@ impl Connection {
 }
 
 impl Player {
-    /// Hands over every message that has arrived. `hung_up` says that an end of file follows them.
+    /// Hands over every message that has arrived.
     #[inline]
     pub fn read(
         &mut self,
         codec: &mut Codec,
         buffer: &mut [u8],
-        hung_up: bool,
+        Ready { is_readable, hung_up, .. }: Ready,
         clock: impl Fn() -> Time,
         mut sink: impl Sink,
     ) -> Result<()> {
         if !self.connection.is_established {
             self.connection.establish().context("cannot connect")?;
+        }
+        // On Windows a read that blocks brings another event for writing, which would spin.
+        if !is_readable && !hung_up {
+            return Ok(());
         }
         let Connection { socket, transport, .. } = &mut self.connection;
         let short_read_drains = cfg!(target_os = "linux") && transport.is_plain() && !hung_up;

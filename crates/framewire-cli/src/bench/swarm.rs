@@ -22,7 +22,8 @@ const SWEEP_SLICES: usize = 50;
 #[derive(Clone, Copy)]
 pub struct Ready {
     pub player: usize,
-    hung_up: bool,
+    pub is_readable: bool,
+    pub hung_up: bool,
 }
 
 pub struct Swarm {
@@ -145,10 +146,11 @@ impl Swarm {
 
     /// Hands over a player's messages, with their time of arrival. Follow it with a flush.
     #[inline]
-    pub fn read(&mut self, Ready { player, hung_up }: Ready, sink: impl Sink) -> Result<()> {
+    pub fn read(&mut self, ready: Ready, sink: impl Sink) -> Result<()> {
+        let player = ready.player;
         let clock = || Time::ZERO + self.origin.elapsed();
         self.players[player]
-            .read(&mut self.codec, &mut self.buffer, hung_up, clock, sink)
+            .read(&mut self.codec, &mut self.buffer, ready, clock, sink)
             .with_context(|| self.name(player))
     }
 
@@ -163,12 +165,11 @@ impl Swarm {
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 result => result?,
             }
-            self.ready.extend(
-                self.events.iter().map(|event| Ready {
-                    player: event.token().0,
-                    hung_up: event.is_read_closed(),
-                }),
-            );
+            self.ready.extend(self.events.iter().map(|event| Ready {
+                player: event.token().0,
+                is_readable: event.is_readable(),
+                hung_up: event.is_read_closed() || event.is_error(),
+            }));
         }
         Ok(self.ready.pop_front())
     }

@@ -96,22 +96,21 @@ pub async fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-#[cfg(unix)]
 fn stop_signal() -> io::Result<impl Future> {
-    use tokio::signal::unix::{SignalKind, signal};
+    #[cfg(unix)]
+    let (mut interrupt, mut terminate) = {
+        use tokio::signal::unix::{SignalKind, signal};
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
+    };
+    #[cfg(windows)]
     let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_break()?);
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
         }
     })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> io::Result<impl Future> {
-    Ok(tokio::signal::ctrl_c())
 }
 
 impl Proxy {
