@@ -78,7 +78,7 @@ fn a_mistake_in_a_dump_is_named_after_the_frames_before_it() {
         decode("01 00 61\n01 00 6g").failure("line 2: 'g' is not a hex digit").ends_with("a\n")
     );
     decode("1 0 97").failure("odd number of digits");
-    decode("abc0x\x1b").failure(r#""abc0x\u{1b}" has an odd number"#);
+    run("decode -w len16 --input hex -", "abc0x\x1b").failure(r#""abc0x\u{1b}" has an odd number"#);
     decode("0000: 0100 61\n0010: 0100 61").failure("expected the offset 0x3");
     run("decode -w len16 -", b"\xd4\xc3\xb2\xa1\x02\x00").failure("packet capture");
 }
