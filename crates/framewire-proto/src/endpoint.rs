@@ -1,11 +1,12 @@
 //! One end of one session, on any wire and in either role.
 
+use crate::codec::Framer;
 use crate::layout::LayoutSession;
 use crate::native::{Farewell, Handshake, Hello, NativeSession, Resume, ResumeError, Ticket};
 use crate::outbox::Outbox;
 use crate::{
-    CloseKind, CloseReason, Codec, Id, Inbox, Incoming, Kind, LatestKey, Outgoing, SendError, Time,
-    Transform,
+    CloseKind, CloseReason, Codec, Frame, Id, Inbox, Incoming, Kind, LatestKey, Outgoing,
+    SendError, Time, Transform,
 };
 use bytes::Bytes;
 use std::io::{self, IoSlice};
@@ -283,16 +284,31 @@ impl Endpoint {
         kind: Kind,
         message: &(impl Outgoing + ?Sized),
     ) -> Result<(Id, usize), SendError> {
-        let (frame, mut aside) = (codec.bodies.frame(message)?, Vec::new());
-        let is_streamed = self.is_open() && !matches!(kind, Kind::Latest(_));
-        let out = if is_streamed { self.outbox.tail(&mut codec.pool) } else { &mut aside };
+        let frame = codec.bodies.frame(message)?;
+        if !self.is_open() || matches!(kind, Kind::Latest(_)) {
+            return Ok((frame.id, self.send_aside(&mut codec.framer, kind, frame)?));
+        }
+        let out = self.outbox.tail(&mut codec.pool);
         let start = out.len();
         codec.framer.encode(kind, frame, out)?;
-        let len = out.len() - start;
+        Ok((frame.id, out.len() - start))
+    }
+
+    /// For what does not join the stream. Even a closed endpoint says what its wire cannot carry.
+    #[inline(never)]
+    fn send_aside(
+        &mut self,
+        framer: &mut Framer,
+        kind: Kind,
+        frame: Frame<'_>,
+    ) -> Result<usize, SendError> {
+        let mut bytes = Vec::new();
+        framer.encode(kind, frame, &mut bytes)?;
+        let len = bytes.len();
         if let Kind::Latest(key) = kind {
-            self.push_latest((frame.id, key), aside.into());
+            self.push_latest((frame.id, key), bytes.into());
         }
-        Ok((frame.id, len))
+        Ok(len)
     }
 
     /// Queues whole frames from [`Codec::encode`], none of them latest-wins.

@@ -21,10 +21,10 @@ impl Inbox {
         self.queue.is_empty()
     }
 
-    /// The ordinary messages at the front, as far as they need nothing undone. Taking them this way
+    /// The ordinary messages at the front, within `max_bytes`, that need nothing undone. Taking them this way
     /// is several times cheaper; follow it with [`Endpoint::took`](crate::Endpoint::took).
     #[inline(always)]
-    pub fn run<'a>(&'a self, codec: &'a Codec) -> Run<'a> {
+    pub fn run<'a>(&'a self, codec: &'a Codec, max_bytes: usize) -> Run<'a> {
         let framer = &codec.framer;
         let (bytes, quick) = match &framer.wire.0 {
             Format::Native { .. } => (&self.queue.bytes()[..self.scanned], None),
@@ -33,6 +33,7 @@ impl Inbox {
                 None => (&[][..], None),
             },
         };
+        let bytes = &bytes[..bytes.len().min(max_bytes)];
         let (len, max_message) = (bytes.len(), framer.max_message);
         Run { bytes, len, quick, max_message, last: Shape::default() }
     }

@@ -94,7 +94,7 @@ impl ById {
     pub(crate) fn count(&mut self, id: Option<Id>, messages: usize, bytes: usize) {
         let traffic = Traffic { messages: messages as u64, bytes: bytes as u64 };
         match self.rows.get_mut(self.last) {
-            Some((last, row)) if Some(*last) == id => row.add(traffic),
+            Some((last, row)) if id.is_some_and(|id| id == *last) => row.add(traffic),
             _ => self.count_elsewhere(id, messages, bytes),
         }
     }

@@ -49,6 +49,9 @@ impl Cx {
     /// its extra fields on a layout that has some.
     #[inline(always)]
     pub fn reply(&mut self, message: &(impl Outgoing + ?Sized)) -> Result {
+        if self.request.is_none() && self.extras.iter().fold(0, |any, extra| any | extra) == 0 {
+            return Ok(self.core.borrow_mut().send(self.id, Kind::Message, message)?);
+        }
         let kind = self.request.map_or(Kind::Message, Kind::Response);
         self.core.borrow_mut().send(self.id, kind, &WithExtras(self.extras, message))?;
         self.request = None;

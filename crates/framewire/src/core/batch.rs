@@ -7,16 +7,15 @@ use framewire_proto::Run;
 pub(crate) struct Batch<'a> {
     /// With none, nothing follows the first message.
     run: Option<Run<'a>>,
-    budget: usize,
     /// The messages after the first, and the bytes of their bodies.
     pub(super) count: usize,
     pub(super) bytes: usize,
 }
 
 impl<'a> Batch<'a> {
-    /// What follows the message that `run` has just given, within `budget` bytes.
-    pub(super) fn new(run: Run<'a>, budget: usize) -> Self {
-        Self { run: Some(run), budget, count: 0, bytes: 0 }
+    /// What follows the message that `run` has just given.
+    pub(super) fn new(run: Run<'a>) -> Self {
+        Self { run: Some(run), count: 0, bytes: 0 }
     }
 
     pub(super) fn taken(&self) -> usize {
@@ -26,7 +25,7 @@ impl<'a> Batch<'a> {
     #[inline(always)]
     pub fn next_body(&mut self, cx: &Cx) -> Option<&'a [u8]> {
         let run = self.run.as_mut()?;
-        if run.taken() >= self.budget || cx.core.borrow().run_allowance == 0 {
+        if cx.core.borrow().run_allowance == 0 {
             return None;
         }
         let body = run.take_same()?;

@@ -126,7 +126,7 @@ impl Dispatcher {
         if !inbox.is_empty() && self.handlers.may_take_runs(&core.sessions[slot]) {
             core.run_allowance = RUN_ALLOWANCE;
             drop(guard);
-            let handled = self.handlers.handle_run(cx, state, inbox.run(&self.codec), *budget);
+            let handled = self.handlers.handle_run(cx, state, inbox.run(&self.codec, *budget));
             guard = self.core.borrow_mut();
             if let Some((count, len)) = handled {
                 let now = guard.now;

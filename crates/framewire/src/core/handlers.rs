@@ -93,7 +93,6 @@ impl Handlers {
         cx: &mut Cx,
         state: &mut dyn Any,
         mut run: Run<'_>,
-        budget: usize,
     ) -> Option<(usize, usize)> {
         let routes = &self.node.routes;
         let (handler, first) = run.take(|id| match routes.find(id, &mut self.last_route) {
@@ -101,7 +100,7 @@ impl Handlers {
             Some(_) => None,
             None => routes.fallback.as_ref(),
         })?;
-        let (mut batch, started) = (Batch::new(run, budget), self.dispatches.start_timing());
+        let (mut batch, started) = (Batch::new(run), self.dispatches.start_timing());
         (cx.extras, cx.request) = Default::default();
         let result = contain(|| handler(cx, state, &first, &mut batch)).flatten();
         let (count, bytes) = (1 + batch.count, first.body.len() + batch.bytes);

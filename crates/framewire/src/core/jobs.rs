@@ -46,7 +46,7 @@ async fn limit(core: &SharedCore, handler: impl Future<Output = Result>) -> Resu
         let core = core.borrow();
         (core.timers.clone(), core.node.limits.handler_timeout)
     };
-    let started = timers.now();
+    let started = std::time::Instant::now();
     let result = match select(pin!(contain_async(handler)), timers.sleep(limit)).await {
         Either::Left((result, _)) => result,
         Either::Right(_) => {
@@ -54,7 +54,7 @@ async fn limit(core: &SharedCore, handler: impl Future<Output = Result>) -> Resu
             Err(Fault::Close(CloseKind::TimedOut.because(detail)))
         }
     };
-    core.borrow_mut().stats.handler_time.record(timers.now() - started);
+    core.borrow_mut().stats.handler_time.record(started.elapsed());
     result
 }
 

@@ -103,7 +103,7 @@ impl Core {
         kind: Kind,
         message: &(impl Outgoing + ?Sized),
     ) -> Result<(), SendError> {
-        let Some(session) = self.sessions.open(id) else { return Ok(()) };
+        let Some(session) = self.sessions.open_here(id) else { return Ok(()) };
         self.router.settle(session, &mut self.codec);
         let (sent, len) = session.endpoint.send(&mut self.codec, kind, message)?;
         if !session.is_dirty {

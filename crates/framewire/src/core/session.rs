@@ -238,6 +238,14 @@ impl Sessions {
         self.get(id).filter(|session| session.stage < Stage::Ending)
     }
 
+    /// Like [`open`](Self::open), for an id that is known to be from this shard.
+    #[inline(always)]
+    pub fn open_here(&mut self, id: SessionId) -> Option<&mut Session> {
+        let session = self.table.get_mut(id.0.slot as usize)?;
+        (session.id.0.generation == id.0.generation && session.stage < Stage::Ending)
+            .then_some(session)
+    }
+
     pub fn add_chore(&mut self, slot: u32, chore: Chore) {
         self[slot].attach().chores.push_back(chore);
         self.mark_ready(slot);

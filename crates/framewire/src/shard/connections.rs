@@ -195,7 +195,7 @@ impl Connections {
         let has_output =
             !session.awaits_room_flush && session.endpoint.wants_transmit(&core.codec, core.now);
         if has_output || session.is_dirty || session.stage >= Stage::Ending {
-            return self.flush(core, slot);
+            return core.sessions.mark_dirty(slot);
         }
         self.get(slot).into_iter().for_each(Connection::flush_transport);
         self.reconcile(core, slot);

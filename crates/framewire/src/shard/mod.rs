@@ -124,11 +124,14 @@ impl Shard {
         self.run_tasks();
         self.core.borrow_mut().sessions.wake_due(now);
         let ready = self.core.borrow().sessions.ready_count().min(SESSIONS_PER_TURN);
-        for _ in 0..ready {
+        for served in 1..=ready {
             self.respect_lease();
             let slot = self.core.borrow_mut().sessions.pop_ready();
             slot.into_iter().for_each(|slot| self.serve(slot));
             self.flush_rooms(0, clock);
+            if served % SENDS_PER_TURN == 0 {
+                self.flush_sessions(SENDS_PER_TURN);
+            }
         }
         self.run_tasks();
         // Input that came in bulk has earned sends in bulk, or output could fall behind for good.
@@ -205,7 +208,7 @@ impl Shard {
         }
     }
 
-    /// One session's turn: read, handle, and write its replies.
+    /// One session's turn: read and handle. Its replies go out with those of its group.
     #[inline]
     fn serve(&mut self, slot: u32) {
         let Self { core, connections, dispatcher, .. } = self;
