@@ -83,17 +83,6 @@ struct Header {
     len: usize,
 }
 
-impl Header {
-    #[inline(always)]
-    fn write(&self, body: &[u8], out: &mut Vec<u8>) {
-        let body_start = out.len() + self.len;
-        out.reserve(size_of::<u128>() + body.len());
-        out.extend_from_slice(&self.bytes.to_le_bytes());
-        out.truncate(body_start);
-        out.extend_from_slice(body);
-    }
-}
-
 /// Turns messages into frames.
 #[derive(Debug)]
 pub(crate) struct Bodies {
@@ -182,18 +171,27 @@ impl Framer {
         frame: Frame<'_>,
         out: &mut Vec<u8>,
     ) -> Result<(), SendError> {
-        if self.repeats(kind, &frame) {
-            self.last.write(frame.body, out);
+        if self.repeats(kind, frame.id, frame.body) {
+            self.repeat(frame.body, out);
             return Ok(());
         }
         self.encode_afresh(kind, frame, out)
     }
 
     #[inline(always)]
-    fn repeats(&self, kind: Kind, frame: &Frame<'_>) -> bool {
-        matches!(kind, Kind::Message)
-            && self.last.body_len == frame.body.len()
-            && self.last.id == frame.id
+    pub fn repeats(&self, kind: Kind, id: crate::Id, body: &[u8]) -> bool {
+        matches!(kind, Kind::Message) && self.last.body_len == body.len() && self.last.id == id
+    }
+
+    /// Appends a frame for which [`repeats`](Self::repeats) holds, and returns its size.
+    #[inline(always)]
+    pub fn repeat(&self, body: &[u8], out: &mut Vec<u8>) -> usize {
+        let body_start = out.len() + self.last.len;
+        out.reserve(size_of::<u128>() + body.len());
+        out.extend_from_slice(&self.last.bytes.to_le_bytes());
+        out.truncate(body_start);
+        out.extend_from_slice(body);
+        self.last.len + body.len()
     }
 
     #[inline(never)]
@@ -213,7 +211,7 @@ impl Framer {
         };
         let Some((bytes, len)) = header else { return self.encode_in_general(kind, &frame, out) };
         self.last = Header { id: frame.id, body_len: frame.body.len(), bytes, len };
-        self.last.write(frame.body, out);
+        self.repeat(frame.body, out);
         Ok(())
     }
 

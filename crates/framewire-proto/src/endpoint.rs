@@ -1,5 +1,6 @@
 //! One end of one session, on any wire and in either role.
 
+use crate::buffer::Pool;
 use crate::codec::Framer;
 use crate::layout::LayoutSession;
 use crate::native::{Farewell, Handshake, Hello, NativeSession, Resume, ResumeError, Ticket};
@@ -166,6 +167,7 @@ impl Endpoint {
 
     /// Counts `len` bytes as received and handled, for an owner that has recognised them by sight.
     /// They must be whole frames of [`Kind::Message`], and nothing may be [unhandled](Self::unhandled).
+    #[doc(hidden)]
     #[inline]
     pub fn skip(&mut self, now: Time, len: usize) {
         if let (Protocol::Native(native), 1..) = (&mut self.protocol, len) {
@@ -285,28 +287,30 @@ impl Endpoint {
         message: &(impl Outgoing + ?Sized),
     ) -> Result<(Id, usize), SendError> {
         let frame = codec.bodies.frame(message)?;
-        if !self.is_open() || matches!(kind, Kind::Latest(_)) {
-            return Ok((frame.id, self.send_aside(&mut codec.framer, kind, frame)?));
+        let Frame { id, body, .. } = frame;
+        if self.is_open() && codec.framer.repeats(kind, id, body) {
+            return Ok((id, codec.framer.repeat(body, self.outbox.tail(&mut codec.pool))));
         }
-        let out = self.outbox.tail(&mut codec.pool);
-        let start = out.len();
-        codec.framer.encode(kind, frame, out)?;
-        Ok((frame.id, out.len() - start))
+        Ok((id, self.send_afresh(&mut codec.framer, &mut codec.pool, kind, frame)?))
     }
 
-    /// For what does not join the stream. Even a closed endpoint says what its wire cannot carry.
     #[inline(never)]
-    fn send_aside(
+    fn send_afresh(
         &mut self,
         framer: &mut Framer,
+        pool: &mut Pool,
         kind: Kind,
         frame: Frame<'_>,
     ) -> Result<usize, SendError> {
-        let mut bytes = Vec::new();
-        framer.encode(kind, frame, &mut bytes)?;
-        let len = bytes.len();
+        // Even a closed endpoint says what its wire cannot carry.
+        let mut aside = Vec::new();
+        let is_streamed = self.is_open() && !matches!(kind, Kind::Latest(_));
+        let out = if is_streamed { self.outbox.tail(pool) } else { &mut aside };
+        let start = out.len();
+        framer.encode(kind, frame, out)?;
+        let len = out.len() - start;
         if let Kind::Latest(key) = kind {
-            self.push_latest((frame.id, key), bytes.into());
+            self.push_latest((frame.id, key), aside.into());
         }
         Ok(len)
     }

@@ -41,6 +41,8 @@ pub struct Limits {
     pub min_frame_rate: usize,
     /// Time without a byte that closes a session on a layout. Overrides the layout's own.
     pub idle_timeout: Option<Duration>,
+    /// Plain rooms that one session may be in.
+    pub max_rooms_per_session: usize,
     /// Connections of one server. At the limit, those never heard from go first.
     pub max_connections: usize,
     /// Connections from one IPv4 address or IPv6 /64. Off by default, as carriers share addresses.
@@ -69,6 +71,7 @@ impl Default for Limits {
             frame_timeout: Duration::from_secs(30),
             min_frame_rate: KIB,
             idle_timeout: None,
+            max_rooms_per_session: 1024,
             max_connections: 100_000,
             max_connections_per_address: None,
             max_buffered: 1024 * MIB,

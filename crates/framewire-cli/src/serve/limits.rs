@@ -87,6 +87,9 @@ pub struct LimitArgs {
     /// Without a byte, until a session on a layout is closed [default: off]
     #[arg(long, value_name = "TIME")]
     idle_timeout: Option<humantime::Duration>,
+    /// Rooms that one session may be in
+    #[arg(long, value_name = "N", default_value_t = Limits::default().max_rooms_per_session)]
+    max_rooms_per_session: usize,
     /// Connections in all
     #[arg(long, value_name = "N", default_value_t = Limits::default().max_connections)]
     max_connections: usize,
@@ -118,6 +121,7 @@ impl From<LimitArgs> for Limits {
             frame_timeout: *args.frame_timeout,
             min_frame_rate: args.min_frame_rate.0,
             idle_timeout: args.idle_timeout.map(Into::into),
+            max_rooms_per_session: args.max_rooms_per_session,
             max_connections: args.max_connections,
             max_connections_per_address: args.max_connections_per_address,
             max_buffered: args.max_buffered.0,

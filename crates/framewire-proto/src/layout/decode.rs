@@ -7,6 +7,7 @@ use crate::codec::Scratch;
 use crate::transform::Checksum;
 use crate::{Frame, Transform, Violation};
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Where the parts of a whole frame lie.
 pub(super) struct Extent {
@@ -204,7 +205,10 @@ pub(super) fn undo(
             Stage::Checksum(checksum) => verify(checksum, payload, values)?,
             Stage::Custom => {
                 if let Some(transform) = &mut transform {
-                    transform.open(payload, values.extras()).map_err(Violation::Transform)?;
+                    let open = AssertUnwindSafe(|| transform.open(payload, values.extras()));
+                    catch_unwind(open)
+                        .unwrap_or_else(|_| Err("it panicked".into()))
+                        .map_err(Violation::Transform)?;
                 }
             }
         }

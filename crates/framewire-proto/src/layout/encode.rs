@@ -6,6 +6,7 @@ use super::decode::undo;
 use super::plan::{Framing, Length, Plan, Stage};
 use crate::codec::Scratch;
 use crate::{CloseKind, CloseReason, Frame, SendError, Transform, Violation};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 impl Plan {
     /// Appends one frame to `out`. After an error, the caller removes what was appended.
@@ -51,7 +52,10 @@ impl Plan {
             let extent = extent.ok_or(Violation::Truncated(shared.len()))?;
             let payload = self.payload(shared, &extent, &mut values)?;
             undo(stages, payload, &mut values, self.max_payload(max_message), scratch, None)?;
-            apply(stages, &mut values, scratch, Some(transform));
+            catch_unwind(AssertUnwindSafe(|| apply(stages, &mut values, scratch, Some(transform))))
+                .map_err(|_| {
+                    CloseKind::HandlerFailed.because("the connection's transform panicked")
+                })?;
             let start = out.len();
             self.wrap(&scratch.payload, &mut values, max_message, out).map_err(|error| {
                 out.truncate(start);

@@ -75,6 +75,8 @@ pub(crate) struct NativeSession {
     /// The handshake's deadline, and after it the next ping's time.
     next_beat: Time,
     ping_due: bool,
+    /// Only a pong that was asked for is worth a pass over the latest-wins slots.
+    awaits_pong: bool,
     pong_due: Option<u64>,
     preface_sent: bool,
     farewell: Option<Box<Farewell>>,
@@ -99,6 +101,7 @@ impl NativeSession {
             last_heard: now,
             next_beat: now + limits.handshake_timeout,
             ping_due: false,
+            awaits_pong: false,
             pong_due: None,
             preface_sent: false,
             farewell: None,
@@ -238,7 +241,11 @@ impl NativeSession {
                 Ok(Found::Nothing) => break,
                 Ok(Found::Message(type_byte)) => Err(Violation::UnexpectedFrame(type_byte)),
                 Ok(Found::Control(_, Control::Close(reason))) => {
-                    closed = closed.or(Some(reason));
+                    // A client may not choose what the server's application and metrics are told.
+                    let is_claim = codec.is_server() && reason.kind != CloseKind::Closed;
+                    let claim =
+                        |reason| CloseKind::Closed.because(format!("the client says {reason}"));
+                    closed = closed.or(Some(if is_claim { claim(reason) } else { reason }));
                     self.peer_closed(outbox, codec);
                     Ok(())
                 }
@@ -297,7 +304,9 @@ impl NativeSession {
             (Phase::Open, Control::Pong(stamp)) => {
                 let sent = (Time::ZERO + Duration::from_micros(stamp)).min(now);
                 self.rtt = Some(now - sent);
-                outbox.confirm_latest(sent);
+                if std::mem::take(&mut self.awaits_pong) {
+                    outbox.confirm_latest(sent);
+                }
             }
             (_, Control::Bye) if self.farewell_sent && codec.is_server() => self.is_over = true,
             (Phase::AwaitingHello, Control::Hello { window, hello }) => {
@@ -414,6 +423,7 @@ impl NativeSession {
                 self.send(&Control::Pong(stamp), outbox, pool);
             }
             if std::mem::take(&mut self.ping_due) {
+                self.awaits_pong = true;
                 self.send(&Control::Ping((now - Time::ZERO).as_micros() as u64), outbox, pool);
             }
             let end = match self.window_end(outbox) {

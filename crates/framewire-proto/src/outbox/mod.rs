@@ -73,10 +73,10 @@ impl Outbox {
         (self.end() - self.start()) as usize + self.beside_stream()
     }
 
-    /// The memory that is not shared with other sessions.
+    /// The memory that is not shared with other sessions, as latest-wins frames may be.
     #[inline]
     pub fn own_capacity(&self) -> usize {
-        self.stream.own_capacity() + self.beside_stream()
+        self.stream.own_capacity() + self.lead.capacity()
     }
 
     #[inline]

@@ -58,10 +58,12 @@ impl AsyncCx {
         account: impl Display,
         message: &(impl Outgoing + ?Sized),
     ) -> Result<Delivery> {
-        match self.handle().find_account(account).await? {
-            Some(session) => self.send_to(session, message).map(|()| Delivery::Sent),
-            None => Ok(Delivery::Offline),
-        }
+        let handle = self.handle();
+        let Some(session) = handle.find_account(account).await? else {
+            return Ok(Delivery::Offline);
+        };
+        self.send_to(session, message)?;
+        Ok(handle.confirm(session).await)
     }
 
     /// Enters a stateful room, in place of any other of its type. The room's refusal is the error.

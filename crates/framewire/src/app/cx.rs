@@ -42,7 +42,12 @@ impl Cx {
     /// Sends to this session.
     #[inline]
     pub fn send(&mut self, message: &(impl Outgoing + ?Sized)) -> Result {
-        Ok(self.core.borrow_mut().send(self.id, Kind::of(message), message)?)
+        let mut core = self.core.borrow_mut();
+        match message.latest_key() {
+            // That way the server counts the slot's memory.
+            Some(_) => Ok(core.send_to(self.id, message).map(drop)?),
+            None => Ok(core.send(self.id, Kind::Message, message)?),
+        }
     }
 
     /// Answers the message being handled: as the response if that is a native request, and with
@@ -82,9 +87,20 @@ impl Cx {
     }
 
     /// Joins a plain room, which exists for as long as it has members. The session gets every
-    /// later broadcast, and none from before. It never fails; it returns `Ok` so as to end a handler.
+    /// later broadcast, and none from before. It fails only past `max_rooms_per_session`.
     pub fn join(&mut self, room: impl AsRef<[u8]>) -> Result {
-        self.core.borrow_mut().join(self.id, &Topic::named(room.as_ref()));
+        let (core, topic) = (&mut *self.core.borrow_mut(), Topic::named(room.as_ref()));
+        let max = core.node.limits.max_rooms_per_session;
+        if core
+            .sessions
+            .open(self.id)
+            .is_some_and(|session| !core.router.may_join(session, &topic, max))
+        {
+            return Err(Fault::Unavailable(format!(
+                "the session has reached max_rooms_per_session ({max})"
+            )));
+        }
+        core.join(self.id, &topic);
         Ok(())
     }
 
@@ -105,7 +121,7 @@ impl Cx {
         core.router.settle(session, &mut core.codec);
         match session.endpoint.set_transform(&mut core.codec, Box::new(transform)) {
             true => Ok(()),
-            false => Err(crate::client::Error::NoCustomStep.into()),
+            false => Err(Fault::internal(r#"a transform needs a layout with { kind = "custom" }"#)),
         }
     }
 }

@@ -17,13 +17,15 @@ pub struct RoomCx {
     /// Former members for whom `on_leave` has yet to run.
     pub(crate) departed: VecDeque<SessionId>,
     pub(crate) is_closing: bool,
+    /// The member whose message is being handled, and the bytes that it has caused to go to others.
+    pub(crate) cause: Option<(SessionId, usize)>,
     pub(crate) lateness: Duration,
 }
 
 impl RoomCx {
     pub(crate) fn new(core: SharedCore, id: RoomId) -> Self {
-        let (members, departed, is_closing, lateness) = Default::default();
-        Self { core, id, members, departed, is_closing, lateness }
+        let (members, departed, is_closing, cause, lateness) = Default::default();
+        Self { core, id, members, departed, is_closing, cause, lateness }
     }
 
     /// This room.
@@ -49,7 +51,8 @@ impl RoomCx {
 
     /// Sends to any session.
     pub fn send(&mut self, session: SessionId, message: &(impl Outgoing + ?Sized)) -> Result {
-        self.core.borrow_mut().send_to(session, message)?;
+        let len = self.core.borrow_mut().send_to(session, message)?;
+        self.blame(len, Some(session));
         Ok(())
     }
 
@@ -73,7 +76,7 @@ impl RoomCx {
         message: &(impl Outgoing + ?Sized),
     ) -> Result {
         let topic = &Topic::stateful(self.id);
-        self.core.borrow_mut().ship(message, |core, cargo| {
+        let len = self.core.borrow_mut().ship(message, |core, cargo| {
             for (&node, &shards) in &self.members.shards {
                 // Seats travel with the broadcasts, so they alone decide who was there in time.
                 core.post(
@@ -82,6 +85,7 @@ impl RoomCx {
                 );
             }
         })?;
+        self.blame(len, None);
         Ok(())
     }
 
@@ -92,10 +96,19 @@ impl RoomCx {
         message: &(impl Outgoing + ?Sized),
     ) -> Result {
         let to = to.into();
-        self.core
+        let len = self
+            .core
             .borrow_mut()
             .ship(message, |core, cargo| core.broadcast(&to.topic(), to.except, cargo))?;
+        self.blame(len, None);
         Ok(())
+    }
+
+    fn blame(&mut self, len: usize, recipient: Option<SessionId>) {
+        if let Some((_, bytes)) = self.cause.as_mut().filter(|(cause, _)| Some(*cause) != recipient)
+        {
+            *bytes += len;
+        }
     }
 
     /// Puts a member out. Its session goes on, and `on_leave` follows.

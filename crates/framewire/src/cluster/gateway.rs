@@ -214,6 +214,7 @@ impl Gateway {
         let (target, answer) = match envelope {
             Envelope::Open { call, .. }
             | Envelope::Probe { call, .. }
+            | Envelope::Confirm { call, .. }
             | Envelope::Answer { call, .. }
             | Envelope::ToRoom { event: RoomEvent::Enter { call, .. }, .. }
                 if call.node != gone =>

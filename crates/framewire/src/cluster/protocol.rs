@@ -80,12 +80,14 @@ impl<'a> Notice<'a> {
                     is_kind(kind) && call.node == from && shards.is_power_of_two()
                 }
                 Envelope::Probe { call, .. }
+                | Envelope::Confirm { call, .. }
                 | Envelope::ToRoom { event: RoomEvent::Enter { call, .. }, .. } => {
                     call.node == from
                 }
                 Envelope::ToRoom { session, .. } => session.0.node == from,
                 Envelope::Send { .. }
                 | Envelope::Broadcast { .. }
+                | Envelope::Charge { .. }
                 | Envelope::Kick { .. }
                 | Envelope::Synced { .. }
                 | Envelope::Answer { .. }

@@ -180,6 +180,12 @@ fn must_wait(core: &mut Core, slot: u32, is_stalled: bool) -> bool {
     }
     session.attachments.as_mut().is_some_and(|attachments| {
         attachments.stall = None;
-        attachments.is_syncing || attachments.pending_joins > 0
+        // With two seats of a kind, a room is still deciding, so it is not known where messages go.
+        let seats = &attachments.seats;
+        let is_moving = seats
+            .iter()
+            .enumerate()
+            .any(|(i, seat)| seats[..i].iter().any(|old| old.kind == seat.kind));
+        attachments.is_syncing || attachments.pending_joins > 0 || is_moving
     })
 }

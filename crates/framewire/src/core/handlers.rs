@@ -193,7 +193,9 @@ fn forward(cx: &Cx, room: Option<RoomId>, Frame { id, extras, body }: Frame<'_>)
         return tracing::debug!(%session, peer = %cx.peer(), %id, "skipped a message for a room that it is not in");
     };
     let core = &mut cx.core.borrow_mut();
-    core.sessions[session.0.slot].attach().unsynced = Some(room);
+    let attachments = core.sessions[session.0.slot].attach();
+    let in_flight = attachments.unsynced.map_or(0, |(_, count)| count) + 1;
+    attachments.unsynced = Some((room, in_flight));
     seating::tell(core, room, session, RoomEvent::Message { id, extras, body });
     core.charge(session, MESSAGE_COST + body.len());
 }

@@ -1,5 +1,6 @@
 //! The stateful rooms that have their home on a shard.
 
+use super::dispatch::MESSAGE_COST;
 use super::tasks::contain;
 use super::{Deadlines, SharedCore, next_beat};
 use crate::app::{AnyRoom, Happening, Route};
@@ -178,12 +179,16 @@ impl Host {
                     return;
                 };
                 self.call(id, |room, cx| {
+                    cx.cause = Some((session, 0));
+                    let result = handler(room, cx, session, Frame { id: message, extras, body });
+                    let caused = cx.cause.take().map_or(0, |(_, bytes)| bytes);
+                    let post = |envelope| cx.core.borrow_mut().post(session.0.target(), envelope);
+                    if let bytes @ 1.. = caused.saturating_sub(MESSAGE_COST + body.len()) {
+                        post(Envelope::Charge { session, bytes });
+                    }
                     // An error is the sender's, and costs the room nothing.
-                    if let Err(fault) =
-                        handler(room, cx, session, Frame { id: message, extras, body })
-                    {
-                        let kick = Envelope::Kick { session, reason: fault.into_reason() };
-                        cx.core.borrow_mut().post(session.0.target(), kick);
+                    if let Err(fault) = result {
+                        post(Envelope::Kick { session, reason: fault.into_reason() });
                     }
                     Ok(())
                 });

@@ -47,13 +47,17 @@ async fn limit(core: &SharedCore, handler: impl Future<Output = Result>) -> Resu
         (core.timers.clone(), core.node.limits.handler_timeout)
     };
     let started = std::time::Instant::now();
-    let result = match select(pin!(contain_async(handler)), timers.sleep(limit)).await {
-        Either::Left((result, _)) => result,
-        Either::Right(_) => {
-            let detail = format!("a handler ran past the handler_timeout of {limit:?}");
-            Err(Fault::Close(CloseKind::TimedOut.because(detail)))
+    // The whole race is contained, since a handler that loses it may panic as it is dropped.
+    let result = contain_async(async {
+        match select(pin!(handler), timers.sleep(limit)).await {
+            Either::Left((result, _)) => result,
+            Either::Right(_) => {
+                let detail = format!("a handler ran past the handler_timeout of {limit:?}");
+                Err(Fault::Close(CloseKind::TimedOut.because(detail)))
+            }
         }
-    };
+    })
+    .await;
     core.borrow_mut().stats.handler_time.record(started.elapsed());
     result
 }

@@ -9,6 +9,7 @@ pub(crate) mod lifecycle;
 pub(crate) mod outage;
 pub(crate) mod seating;
 mod session;
+mod sessions;
 mod tasks;
 mod timers;
 
@@ -16,15 +17,16 @@ pub(crate) use batch::Batch;
 pub(crate) use dispatch::{Dispatcher, Progress};
 pub(crate) use host::Host;
 pub(crate) use jobs::conclude;
-pub(crate) use session::{Chore, Session, Sessions, Stage};
+pub(crate) use session::{Chore, Session, Stage};
+pub(crate) use sessions::Sessions;
 pub(crate) use tasks::{Task, Tasks, contain, contain_async};
 pub(crate) use timers::{Deadlines, Timers, next_beat};
 
-use crate::SessionId;
 use crate::cluster::Errand;
 use crate::mail::{Cargo, Envelope, Node, Target};
 use crate::router::{Router, Skip, Topic};
 use crate::stats::Stats;
+use crate::{Fault, RoomId, SessionId};
 use framewire_proto::{Codec, Kind, Limits, Outgoing, SendError, Time};
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -126,6 +128,7 @@ impl Core {
         let frame = std::mem::take(&mut self.frame);
         route(self, Cargo { id, latest_key: message.latest_key(), frame: &frame });
         self.frame = frame;
+        self.run_allowance = self.run_allowance.saturating_sub(self.frame.len());
         Ok(self.frame.len())
     }
 
@@ -194,6 +197,13 @@ impl Core {
                     self.append(room, except, last_join, cargo);
                 }
             }
+            Envelope::Charge { session, bytes } => self.charge(session, bytes),
+            Envelope::Confirm { session, call } => {
+                let open = self.sessions.open(session).map(|_| RoomId(session.0));
+                let outcome = open.ok_or(Fault::Unavailable("the session has ended".into()));
+                let asker = if call.node == self.node.id { self.here() } else { call.target() };
+                self.post(asker, Envelope::Answer { call, outcome });
+            }
             Envelope::Kick { session, reason } => lifecycle::close(self, session, reason),
             Envelope::Seat { session, room, kind } => seating::seat(self, session, room, kind),
             Envelope::Seated { session, room } => seating::confirm(self, session, room),
@@ -219,7 +229,9 @@ impl Core {
         let Some(session) = self.sessions.open(id) else { return };
         self.router.settle(session, &mut self.codec);
         match cargo.latest_key {
-            Some(key) => session.endpoint.push_latest((cargo.id, key), cargo.frame.to_vec().into()),
+            Some(key) => {
+                session.endpoint.push_latest((cargo.id, key), self.router.chunks.copy(cargo.frame))
+            }
             None => session.endpoint.push(&mut self.codec, cargo.frame),
         }
         self.stats.sent.count(Some(cargo.id), 1, cargo.frame.len());
@@ -261,9 +273,9 @@ impl Core {
         if let Some(session) = self.sessions.open(id) {
             session.paid_until = session.paid_until.max(self.now) + cost;
             session.has_produced = true;
-            let must_wait = session.paid_until - self.now > self.burst || self.saw_congestion;
-            self.run_allowance =
-                if must_wait { 0 } else { self.run_allowance.saturating_sub(bytes) };
+            if session.paid_until - self.now > self.burst || self.saw_congestion {
+                self.run_allowance = 0;
+            }
         }
     }
 

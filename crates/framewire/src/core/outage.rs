@@ -31,7 +31,7 @@ pub(super) fn lose_node(core: &mut Core, node: u32) {
         let Some(attachments) = &session.attachments else { continue };
         let mut seats = attachments.seats.clone();
         seats.retain(|seat| seat.room.0.node == node);
-        if attachments.unsynced.is_some_and(|room| room.0.node == node) {
+        if attachments.unsynced.is_some_and(|(room, _)| room.0.node == node) {
             seating::synced(core, id);
         }
         for seat in seats {

@@ -6,6 +6,9 @@ use crate::mail::{Envelope, RoomEvent};
 use crate::router::Topic;
 use crate::{Departure, RoomId, SessionId};
 
+/// Messages that may be on their way to a room. What they cause is charged before more follow.
+const MAX_IN_FLIGHT: u32 = 16;
+
 pub(crate) fn tell(core: &mut Core, room: RoomId, session: SessionId, event: RoomEvent<'_>) {
     core.post(room.0.target(), Envelope::ToRoom { room, session, event });
 }
@@ -40,6 +43,7 @@ pub(super) fn unseat(core: &mut Core, id: SessionId, room: RoomId, departure: Op
     let Some(index) = seats.iter().position(|seat| seat.room == room) else { return };
     seats.remove(index);
     core.seats -= 1;
+    core.sessions.mark_ready(id.0.slot);
     core.leave(id, &Topic::stateful(room));
     if let Some(departure) = departure {
         core.sessions.add_chore(id.0.slot, Chore::Departed(room, departure));
@@ -66,7 +70,8 @@ pub(crate) fn room_of(core: &mut Core, id: SessionId, kind: usize) -> Option<Roo
 #[inline]
 pub(super) fn sync_before(core: &mut Core, id: SessionId, next: Option<RoomId>) -> bool {
     let Some(attachments) = &mut core.sessions[id.0.slot].attachments else { return false };
-    let Some(room) = attachments.unsynced.filter(|room| Some(*room) != next) else { return false };
+    let must_sync = |(room, count): &(RoomId, u32)| Some(*room) != next || *count >= MAX_IN_FLIGHT;
+    let Some((room, _)) = attachments.unsynced.filter(must_sync) else { return false };
     attachments.is_syncing = true;
     tell(core, room, id, RoomEvent::Sync);
     true

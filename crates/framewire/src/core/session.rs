@@ -1,15 +1,12 @@
-//! One session, and the table of a shard's sessions.
+//! One session.
 
-use super::Deadlines;
 use crate::app::Callback;
-use crate::mail::Place;
 use crate::router::Cursor;
 use crate::transport::Scheme;
 use crate::{Departure, RoomId, SessionId};
 use framewire_proto::native::Hello;
 use framewire_proto::{CloseReason, Endpoint, Extras, Id, Kind, Time};
 use futures_util::future::AbortHandle;
-use slab::Slab;
 use std::any::Any;
 use std::collections::VecDeque;
 use std::net::{IpAddr, SocketAddr};
@@ -40,7 +37,7 @@ pub(crate) struct Session {
     /// When the broadcasts that it has caused will have been paid for.
     pub paid_until: Time,
     /// The earliest entry that it has among the deadlines.
-    armed: Time,
+    pub(super) armed: Time,
     /// What the shard's ledger has down for it.
     pub buffered: u32,
     pub stage: Stage,
@@ -52,7 +49,7 @@ pub(crate) struct Session {
     /// Its outbox holds only broadcasts, and a room's flush is coming.
     pub awaits_room_flush: bool,
     pub is_dirty: bool,
-    is_ready: bool,
+    pub(super) is_ready: bool,
 }
 
 /// What only some sessions need.
@@ -62,8 +59,8 @@ pub(crate) struct Attachments {
     pub seats: Vec<Seat>,
     pub account: Option<String>,
     pub timers: Vec<AbortHandle>,
-    /// The stateful room that may not yet have handled this session's last message.
-    pub unsynced: Option<RoomId>,
+    /// The stateful room that may not yet have handled this session's last messages, and their number.
+    pub unsynced: Option<(RoomId, u32)>,
     pub is_syncing: bool,
     /// The message that waits for that room.
     pub deferred: Option<Deferred>,
@@ -123,6 +120,29 @@ pub(crate) struct Deferred {
 }
 
 impl Session {
+    pub(super) fn new(id: SessionId, endpoint: Endpoint, peer: SocketAddr) -> Self {
+        Self {
+            id,
+            endpoint,
+            state: None,
+            cursor: Cursor::default(),
+            attachments: None,
+            peer: (peer.ip().to_canonical(), peer.port()),
+            gate_deadline: Time::NEVER,
+            paid_until: Time::ZERO,
+            armed: Time::NEVER,
+            buffered: 0,
+            stage: Stage::Connecting,
+            is_announced: false,
+            is_admitted: false,
+            is_suspended: false,
+            has_produced: false,
+            awaits_room_flush: false,
+            is_dirty: false,
+            is_ready: false,
+        }
+    }
+
     #[inline]
     pub fn slot(&self) -> u32 {
         self.id.0.slot
@@ -165,168 +185,5 @@ impl Session {
         let others =
             attachments.paused_until.into_iter().chain(attachments.stall.map(|(_, at)| at));
         others.fold(self.gate_deadline, Time::min)
-    }
-}
-
-pub(crate) struct Sessions {
-    table: Slab<Session>,
-    /// The node and shard, and the last generation.
-    last: Place,
-    ready: VecDeque<u32>,
-    dirty: VecDeque<u32>,
-    deadlines: Deadlines<u32>,
-}
-
-impl Sessions {
-    pub fn new(node: u32, shard: u8) -> Self {
-        let last = Place { node, shard, slot: 0, generation: 0 };
-        let (table, ready, dirty, deadlines) = Default::default();
-        Self { table, last, ready, dirty, deadlines }
-    }
-
-    pub fn insert(&mut self, endpoint: Endpoint, peer: SocketAddr) -> &mut Session {
-        let entry = self.table.vacant_entry();
-        self.last.slot = entry.key() as u32;
-        self.last.generation = self.last.generation.wrapping_add(1);
-        entry.insert(Session {
-            id: SessionId(self.last),
-            endpoint,
-            state: None,
-            cursor: Cursor::default(),
-            attachments: None,
-            peer: (peer.ip().to_canonical(), peer.port()),
-            gate_deadline: Time::NEVER,
-            paid_until: Time::ZERO,
-            armed: Time::NEVER,
-            buffered: 0,
-            stage: Stage::Connecting,
-            is_announced: false,
-            is_admitted: false,
-            is_suspended: false,
-            has_produced: false,
-            awaits_room_flush: false,
-            is_dirty: false,
-            is_ready: false,
-        })
-    }
-
-    pub fn remove(&mut self, slot: u32) -> Session {
-        self.table.remove(slot as usize)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.table.is_empty()
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &Session> {
-        self.table.iter().map(|(_, session)| session)
-    }
-
-    pub fn slots(&self) -> Vec<u32> {
-        self.iter().map(Session::slot).collect()
-    }
-
-    /// The session at any stage, tombstones included.
-    #[inline]
-    pub fn get(&mut self, id: SessionId) -> Option<&mut Session> {
-        self.table.get_mut(id.0.slot as usize).filter(|session| session.id == id)
-    }
-
-    /// The session, unless it has been closed.
-    #[inline]
-    pub fn open(&mut self, id: SessionId) -> Option<&mut Session> {
-        self.get(id).filter(|session| session.stage < Stage::Ending)
-    }
-
-    /// Like [`open`](Self::open), for an id that is known to be from this shard.
-    #[inline(always)]
-    pub fn open_here(&mut self, id: SessionId) -> Option<&mut Session> {
-        let session = self.table.get_mut(id.0.slot as usize)?;
-        (session.id.0.generation == id.0.generation && session.stage < Stage::Ending)
-            .then_some(session)
-    }
-
-    pub fn add_chore(&mut self, slot: u32, chore: Chore) {
-        self[slot].attach().chores.push_back(chore);
-        self.mark_ready(slot);
-    }
-
-    /// It may have input to read or handle.
-    #[inline]
-    pub fn mark_ready(&mut self, slot: u32) {
-        let session = self.table.get_mut(slot as usize);
-        if session.is_some_and(|session| !std::mem::replace(&mut session.is_ready, true)) {
-            self.ready.push_back(slot);
-        }
-    }
-
-    /// It has output that no room's flush will take along.
-    #[inline]
-    pub fn mark_dirty(&mut self, slot: u32) {
-        if !std::mem::replace(&mut self[slot].is_dirty, true) {
-            self.dirty.push_back(slot);
-        }
-    }
-
-    pub fn ready_count(&self) -> usize {
-        self.ready.len()
-    }
-
-    /// Takes one entry from the queue, which may have gone stale.
-    #[inline]
-    pub fn pop_ready(&mut self) -> Option<u32> {
-        let slot = self.ready.pop_front()?;
-        std::mem::take(&mut self.table.get_mut(slot as usize)?.is_ready).then_some(slot)
-    }
-
-    #[inline]
-    pub fn pop_dirty(&mut self) -> Option<u32> {
-        let is_dirty =
-            |slot: &u32| self.table.get(*slot as usize).is_some_and(|session| session.is_dirty);
-        std::iter::from_fn(|| self.dirty.pop_front()).find(is_dirty)
-    }
-
-    /// Makes sure that the session is marked ready no later than `at`.
-    #[inline]
-    pub fn arm(&mut self, slot: u32, at: Time) {
-        if at < self[slot].armed {
-            self[slot].armed = at;
-            self.deadlines.push(at, slot);
-        }
-    }
-
-    pub fn wake_due(&mut self, now: Time) {
-        while let Some((at, slot)) = self.deadlines.pop(now) {
-            if let Some(session) =
-                self.table.get_mut(slot as usize).filter(|session| session.armed == at)
-            {
-                session.armed = Time::NEVER;
-                self.mark_ready(slot);
-            }
-        }
-    }
-
-    pub fn deadline(&self) -> Time {
-        if self.ready.is_empty() && self.dirty.is_empty() {
-            self.deadlines.next()
-        } else {
-            Time::ZERO
-        }
-    }
-}
-
-impl std::ops::Index<u32> for Sessions {
-    type Output = Session;
-
-    #[inline]
-    fn index(&self, slot: u32) -> &Session {
-        &self.table[slot as usize]
-    }
-}
-
-impl std::ops::IndexMut<u32> for Sessions {
-    #[inline]
-    fn index_mut(&mut self, slot: u32) -> &mut Session {
-        &mut self.table[slot as usize]
     }
 }

@@ -29,6 +29,16 @@ pub(crate) enum Envelope<'a> {
         last_join: u64,
         cargo: Cargo<'a>,
     },
+    /// A stateful room has sent this much more to others than the session's message was charged.
+    Charge {
+        session: SessionId,
+        bytes: usize,
+    },
+    /// Asks whether the session is still open, and so has taken what was sent before.
+    Confirm {
+        session: SessionId,
+        call: Call,
+    },
     Kick {
         session: SessionId,
         reason: CloseReason,

@@ -93,6 +93,19 @@ impl Router {
         self.by_topic.get(topic).copied()
     }
 
+    /// Whether the session is in the room already, or in fewer than `max` plain rooms.
+    pub fn may_join(&self, session: &Session, topic: &[u8], max: usize) -> bool {
+        let topics = session
+            .cursor
+            .rooms
+            .iter()
+            .map(|membership| &*self.rooms[membership.room as usize].topic);
+        let mut plain = topics.filter(|topic| Topic::name(topic).is_some());
+        session.cursor.rooms.len() < max
+            || plain.clone().count() < max
+            || plain.any(|joined| joined == topic)
+    }
+
     pub fn presence(&self, room: u32) -> Option<&Presence> {
         self.rooms[room as usize].presence.as_ref()
     }

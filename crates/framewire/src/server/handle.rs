@@ -37,7 +37,7 @@ pub enum TrySendError {
 pub enum Delivery {
     /// It was sent to the account's session.
     Sent,
-    /// No session holds the account.
+    /// No session holds the account, or its session is ending.
     Offline,
 }
 
@@ -117,7 +117,18 @@ impl Handle {
     ) -> Result<Delivery> {
         let Some(session) = self.find_account(account).await? else { return Ok(Delivery::Offline) };
         self.send(session, message).await?;
-        Ok(Delivery::Sent)
+        Ok(self.confirm(session).await)
+    }
+
+    /// An account is held until its save is done, which is after its session has stopped taking messages.
+    pub(crate) async fn confirm(&self, session: SessionId) -> Delivery {
+        let post = |call| {
+            self.node.post(session.0.target(), &Envelope::Confirm { session, call });
+        };
+        match self.node.calls.ask(self.node.id, [session.0.node; 2], post).await {
+            Ok(_) => Delivery::Sent,
+            Err(_) => Delivery::Offline,
+        }
     }
 
     fn post_to(

@@ -30,6 +30,10 @@ impl Admission {
         peer: SocketAddr,
         hops: usize,
     ) {
+        if connections.is_stopping {
+            // Waiting to refuse each in turn would let a stream of them hold up the shutdown.
+            return;
+        }
         let mut is_unheard = |core: &mut Core, id: SessionId| {
             core.sessions.get(id).is_some()
                 && connections.get(id.0.slot).is_some_and(|c| !c.was_heard)
@@ -59,9 +63,6 @@ impl Admission {
         core.sessions[id.0.slot].gate_deadline = core.now + core.node.limits.handshake_timeout;
         self.unheard.push_back(id);
         connections.attach(core, id.0.slot, connection);
-        if connections.is_stopping {
-            lifecycle::close(core, id, restarting());
-        }
     }
 }
 

@@ -125,6 +125,13 @@ impl Connections {
         input
     }
 
+    pub fn flush_dirty(&mut self, core: &mut Core, budget: usize) {
+        for _ in 0..budget {
+            let Some(slot) = core.sessions.pop_dirty() else { return };
+            self.flush(core, slot);
+        }
+    }
+
     /// Writes all that the session is owed.
     #[inline]
     pub fn flush(&mut self, core: &mut Core, slot: u32) {

@@ -17,7 +17,8 @@ pub(super) struct Ledger {
 impl Ledger {
     #[inline]
     pub fn update(&mut self, session: &mut Session) {
-        let buffered = u32::try_from(session.endpoint.buffered()).unwrap_or(u32::MAX);
+        let buffered =
+            u32::try_from(session.endpoint.buffered() + detached_cost(session)).unwrap_or(u32::MAX);
         self.in_sessions += buffered as usize;
         self.in_sessions -= std::mem::replace(&mut session.buffered, buffered) as usize;
     }
@@ -52,7 +53,8 @@ impl Ledger {
             let session = &mut core.sessions[slot];
             session.endpoint.shrink();
             self.update(session);
-            let held = session.endpoint.unhandled() + session.endpoint.backlog();
+            let held =
+                session.endpoint.unhandled() + session.endpoint.backlog() + detached_cost(session);
             if held > 0 {
                 holders.push((session.endpoint.link() == Link::Attached, Reverse(held), slot));
             }
@@ -73,4 +75,10 @@ impl Ledger {
             core.sessions.mark_dirty(slot);
         }
     }
+}
+
+/// A detached session has no connection for `max_connections` to count, so its own size counts here.
+#[inline]
+fn detached_cost(session: &Session) -> usize {
+    if session.endpoint.link() == Link::Detached { 1024 } else { 0 }
 }

@@ -253,11 +253,7 @@ impl Shard {
     }
 
     fn flush_sessions(&mut self, budget: usize) {
-        let core = &mut *self.core.borrow_mut();
-        for _ in 0..budget {
-            let Some(slot) = core.sessions.pop_dirty() else { return };
-            self.connections.flush(core, slot);
-        }
+        self.connections.flush_dirty(&mut self.core.borrow_mut(), budget);
     }
 
     /// Flushes the rooms that are due until `budget` sends are made, and the urgent ones anyway.
@@ -278,6 +274,10 @@ impl Shard {
             }
             budget = budget.saturating_sub(self.members.len());
             core.router.flushed(room, started);
+            if self.members.len() > LARGEST_WHOLE_FLUSH {
+                // Each pass over the members has to pay for itself in sends.
+                self.connections.flush_dirty(core, LARGEST_WHOLE_FLUSH);
+            }
         }
     }
 

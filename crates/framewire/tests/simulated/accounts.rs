@@ -71,6 +71,9 @@ async fn sending_to_an_account_says_whether_it_is_online() {
     assert_eq!(ada.request(&Ask("kit".into())).await.unwrap().0, "Sent");
     assert_eq!(kit.recv::<Say>().await.unwrap(), say("psst"));
     kit.finish();
+    simulation.advance(ms(1));
+    let during_the_save = ada.request(&Ask("kit".into())).await;
+    assert_eq!(during_the_save.unwrap().0, "Offline");
     simulation.advance(secs(3));
     assert_eq!(
         simulation.until(simulation.handle().send_to_account("kit", &say(""))).await,

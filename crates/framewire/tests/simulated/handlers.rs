@@ -238,3 +238,54 @@ async fn a_reply_carries_the_extra_fields_of_its_request() {
     let packet = player.next_packet().await.unwrap();
     assert_eq!((packet.extras[0], &packet.body[..]), (513, &b"513"[..]));
 }
+
+#[tokio::test]
+async fn a_transform_that_panics_closes_only_its_session() {
+    struct Fragile;
+    impl framewire::Transform for Fragile {
+        fn seal(&mut self, payload: &mut Vec<u8>, _: &mut framewire::Extras) {
+            assert_ne!(payload, b"seal");
+        }
+
+        fn open(&mut self, payload: &mut Vec<u8>, _: &framewire::Extras) -> Result<(), String> {
+            assert_ne!(payload, b"open");
+            Ok(())
+        }
+    }
+    let text = r#"header = [{ field = "length", size = 2, counts = "rest" }, { field = "id", size = 1 }]
+                  transforms = [{ kind = "custom" }]"#;
+    let diary = Diary::default();
+    let app = echo()
+        .provide(diary.clone())
+        .on_connect(|cx, _| cx.set_transform(Fragile))
+        .on_disconnect(async |cx, _, reason| note(cx, reason));
+    let simulation = simulate(app, framewire::layout::Layout::parse(text).unwrap().into(), 1);
+    let heard = ["open", "seal", "fine"].map(|text| {
+        let player = simulation.connect();
+        player.send(&say(text)).unwrap();
+        simulation.advance(ms(1));
+        texts(&player).len()
+    });
+    assert_eq!(heard, [0, 0, 1]);
+    assert_eq!(
+        diary.take(),
+        [
+            "violation: the connection's transform refused the payload: it panicked",
+            "handler failed: the connection's transform panicked",
+        ]
+    );
+}
+
+#[tokio::test]
+async fn newcomers_cannot_hold_up_a_shutdown() {
+    let simulation = simulate(echo(), layout(), 1);
+    let connect_and_stall = || simulation.player(Hello::default()).set_stalled(true);
+    connect_and_stall();
+    simulation.advance(ms(1));
+    let mut drained = Box::pin(simulation.handle().drain(secs(0)));
+    for _ in 0..3 {
+        simulation.advance(secs(2));
+        connect_and_stall();
+    }
+    assert!(futures_util::FutureExt::now_or_never(&mut drained).is_some());
+}

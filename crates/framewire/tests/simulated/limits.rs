@@ -196,3 +196,40 @@ async fn a_peer_that_does_not_take_its_last_messages_is_dropped_at_the_close_tim
         }
     }
 }
+
+#[tokio::test]
+async fn a_session_may_be_in_1024_rooms() {
+    let app = App::<()>::new().on_request(|cx, _, Ask(room)| cx.join(&room).map(|()| Answer(room)));
+    let simulation = simulate(app, Wire::native(), 1);
+    let player = simulation.connect();
+    let mut joins: Vec<_> =
+        (0..=1024).chain([0]).map(|room| player.ask(&Ask(room.to_string()))).collect();
+    simulation.advance(ms(1));
+    let refused = (0..joins.len()).filter(|index| joins[*index].try_take().unwrap().is_err());
+    assert_eq!(refused.collect::<Vec<_>>(), [1024]);
+}
+
+#[tokio::test]
+async fn detached_sessions_count_against_the_memory_limit_even_with_nothing_queued() {
+    let limits = Limits { max_buffered: 8 * 1024, ..Limits::default() };
+    let simulation = Simulation::new(Server::new(app(&Diary::default())).limits(limits)).unwrap();
+    for _ in 0..30 {
+        let player = simulation.connect();
+        player.set_offline(true);
+        player.cut(Break::Reset);
+    }
+    assert!((1..=8).contains(&simulation.until(simulation.handle().stats()).await.suspended));
+}
+
+#[tokio::test]
+async fn a_shared_snapshot_is_counted_once() {
+    let simulation = simulate(app(&Diary::default()), Wire::native(), 1);
+    let (_players, handle) = ([(); 20].map(|()| simulation.connect()), simulation.handle());
+    for key in 0..50 {
+        handle
+            .try_broadcast(Audience::EVERYONE, &Latest(key, &Frame::new(1, &noise(1000))))
+            .unwrap();
+    }
+    simulation.advance(ms(1));
+    assert_eq!(simulation.until(handle.stats()).await.buffered / 10_000, 5);
+}

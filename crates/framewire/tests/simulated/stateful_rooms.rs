@@ -33,6 +33,7 @@ impl Room for Table {
                 "close" => cx.close(),
                 "out" => cx.remove(from),
                 "cheat" => return Err(Fault::reject(0, "cheating")),
+                "loud" => cx.broadcast(&say("!".repeat(1000)))?,
                 "ticks" => cx.send(from, &say(table.ticks))?,
                 _ => cx.broadcast(&Say(text))?,
             }
@@ -208,4 +209,16 @@ async fn at_its_deadline_a_drain_closes_rooms_before_their_members() {
     simulation.until(simulation.handle().drain(secs(7))).await;
     assert_eq!(simulation.elapsed().as_secs(), 7);
     players.iter().for_each(|player| assert!(texts(player).contains(&"game over".into())));
+}
+
+#[tokio::test]
+async fn what_a_member_makes_its_room_send_counts_against_its_budget() {
+    let (simulation, _) = start(Wire::native_compressing_above(usize::MAX));
+    let (flooder, victim) = (seat(&simulation, "a").await, seat(&simulation, "a").await);
+    victim.set_stalled(true);
+    (0..10_000).for_each(|_| play(&flooder, "loud"));
+    simulation.advance(secs(1));
+    let sessions = simulation.until(simulation.handle().sessions()).await;
+    let largest = sessions.iter().map(|session| session.backlog).max().unwrap();
+    assert_eq!((sessions.len(), largest / 100_000), (2, 13), "the burst and one second's worth");
 }

@@ -14,6 +14,8 @@ use upgrade::Upgrade;
 
 /// Bounds what a stalled connection holds a copy of, and is well within every client's limit.
 const MAX_MESSAGE: usize = 128 * 1024;
+/// Pings and empty frames in one burst. They cost the caller no budget, so they could hold it for ever.
+const MAX_WITHOUT_PAYLOAD: usize = 256 * 1024;
 const NORMAL_CLOSURE: [u8; 2] = 1000u16.to_be_bytes();
 const PROTOCOL_ERROR: [u8; 2] = 1002u16.to_be_bytes();
 
@@ -63,8 +65,15 @@ impl Layer for WebSocket {
     }
 
     fn read(&mut self, below: &mut Stack<'_>, buf: &mut [u8]) -> io::Result<usize> {
+        let mut without_payload = 0;
         while !self.deframer.is_closed {
+            if without_payload > MAX_WITHOUT_PAYLOAD {
+                return Err(invalid(format!(
+                    "a flood of WebSocket frames with no message passed {MAX_WITHOUT_PAYLOAD} bytes"
+                )));
+            }
             let (len, mut start) = (below.read(buf)?, 0);
+            without_payload += len;
             if len == 0 {
                 break;
             }
