@@ -98,6 +98,7 @@ async fn options(nats: &Nats, url: &ServerAddr) -> io::Result<ConnectOptions> {
         .request_timeout(Some(REQUEST_TIMEOUT))
         // Leaves a silent broker for another while the lease still has time to run.
         .ping_interval(Duration::from_millis(1500))
+        .connection_timeout(REQUEST_TIMEOUT)
         .reconnect_delay_callback(|attempts| if attempts > 1 { RETRY } else { Duration::ZERO })
         .require_tls(nats.trust.is_some() || nats.identity.is_some())
         .event_callback(|event| async move {

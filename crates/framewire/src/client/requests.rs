@@ -5,8 +5,8 @@ use framewire_proto::{CloseKind, CloseReason, Id, Message, Time};
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::marker::PhantomData;
 use std::pin::Pin;
-use std::task::{Context, Poll, Waker};
-use tokio::sync::oneshot;
+use std::task::{Context, Poll};
+use tokio::sync::oneshot::{self, error::TryRecvError};
 
 type Answer = Result<Packet, Error>;
 
@@ -30,10 +30,16 @@ impl<M: Message> Reply<M> {
         if self.answer.is_terminated() {
             return None;
         }
-        match Pin::new(self).poll(&mut Context::from_waker(Waker::noop())) {
-            Poll::Ready(result) => Some(result),
-            Poll::Pending => None,
+        // Not by polling, which inside a tokio task says "pending" once that has had its share.
+        match self.answer.try_recv() {
+            Err(TryRecvError::Empty) => None,
+            answer => Some(Self::decode(answer.ok())),
         }
+    }
+
+    fn decode(answer: Option<Answer>) -> Result<M, Error> {
+        let dropped = || Error::OutcomeUnknown(CloseKind::Closed.because("the client was dropped"));
+        answer.ok_or_else(dropped)??.decode()
     }
 }
 
@@ -41,9 +47,7 @@ impl<M: Message> Future for Reply<M> {
     type Output = Result<M, Error>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let dropped =
-            |_| Error::OutcomeUnknown(CloseKind::Closed.because("the client was dropped"));
-        Pin::new(&mut self.answer).poll(cx).map(|answer| answer.map_err(dropped)??.decode())
+        Pin::new(&mut self.answer).poll(cx).map(|answer| Self::decode(answer.ok()))
     }
 }
 

@@ -43,7 +43,7 @@ impl Dispatches {
 
 impl Handlers {
     pub fn new(node: Arc<Node>) -> Self {
-        Self { node, last_route: 0, dispatches: Dispatches(0), unknown_logs: (Time::ZERO, 0) }
+        Self { node, last_route: 0, dispatches: Dispatches(1), unknown_logs: (Time::ZERO, 0) }
     }
 
     pub fn do_chore(&mut self, cx: &mut Cx, state: &mut dyn Any, chore: Chore) -> Then {
