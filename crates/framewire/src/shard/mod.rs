@@ -34,6 +34,8 @@ const SESSION_BUDGET: usize = 128 * 1024;
 const SESSIONS_PER_TURN: usize = 256;
 /// Sends between looks at the input. Fresh input then still catches the coming flushes.
 const SENDS_PER_TURN: usize = 16;
+/// How long a room that is due waits for input that has already arrived, which may be for it.
+const FLUSH_PATIENCE: Duration = Duration::from_millis(5);
 /// A larger room is flushed over several turns, as it would hold up the rest for too long.
 const LARGEST_WHOLE_FLUSH: usize = 2048;
 /// After this long without a message, the memory of a burst is given back.
@@ -123,7 +125,8 @@ impl Shard {
         self.host.run_due(now, clock);
         self.run_tasks();
         self.core.borrow_mut().sessions.wake_due(now);
-        let ready = self.core.borrow().sessions.ready_count().min(SESSIONS_PER_TURN);
+        let waiting = self.core.borrow().sessions.ready_count();
+        let ready = waiting.min(SESSIONS_PER_TURN);
         for served in 1..=ready {
             self.respect_lease();
             let slot = self.core.borrow_mut().sessions.pop_ready();
@@ -136,7 +139,9 @@ impl Shard {
         self.run_tasks();
         // Input that came in bulk has earned sends in bulk, or output could fall behind for good.
         self.flush_sessions(SENDS_PER_TURN + ready);
-        self.flush_rooms(SENDS_PER_TURN + ready, clock);
+        let can_wait =
+            waiting > ready && now < self.core.borrow().router.deadline() + FLUSH_PATIENCE;
+        self.flush_rooms(if can_wait { 0 } else { SENDS_PER_TURN + ready }, clock);
         self.connections.ledger.enforce(&mut self.core.borrow_mut());
         self.ending.advance(&self.core, &mut self.host);
         self.tasks.adopt(&mut self.core.borrow_mut().spawned);
