@@ -98,6 +98,7 @@ impl Player {
         let Connection { socket, transport, is_established: true } = &mut self.connection else {
             return Ok(());
         };
+        let only_acks = self.endpoint.backlog() == 0 && self.endpoint.wants_transmit(codec, now);
         while self.endpoint.wants_transmit(codec, now) {
             let written = self.endpoint.transmit(codec, now, |out| transport.write(socket, out));
             if unless_blocked(written)?.is_none() {
@@ -105,6 +106,9 @@ impl Player {
             }
         }
         unless_blocked(transport.flush(socket))?;
+        if only_acks {
+            keep_listening(socket)?;
+        }
         Ok(())
     }
 
@@ -172,4 +176,13 @@ fn unless_blocked<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(None),
         result => result.map(Some),
     }
+}
+
+/// Linux takes a socket that writes for an interactive one, and delays its ACKs until the next
+/// segment comes. On loopback that moves this end's TCP work onto the server's core.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+fn keep_listening(socket: &TcpStream) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    socket2::SockRef::from(socket).set_tcp_quickack(true)?;
+    Ok(())
 }
