@@ -289,3 +289,33 @@ async fn newcomers_cannot_hold_up_a_shutdown() {
     }
     assert!(futures_util::FutureExt::now_or_never(&mut drained).is_some());
 }
+
+#[tokio::test]
+async fn an_encoder_that_fails_half_way_leaves_nothing_in_the_stream() {
+    use framewire::body::{BodyError, Packing};
+    struct Brittle(String);
+    impl Message for Brittle {
+        const ID: framewire::Id = Say::ID;
+        const NAME: &'static str = "Brittle";
+
+        fn encode(&self, _: &Packing, out: &mut Vec<u8>) -> Result<(), BodyError> {
+            out.extend_from_slice(self.0.as_bytes());
+            assert_ne!(self.0, "boom");
+            if self.0 == "fail" { Err(BodyError::new("as asked")) } else { Ok(()) }
+        }
+
+        fn decode(body: &[u8], packing: &Packing) -> Result<Self, BodyError> {
+            Say::decode(body, packing).map(|said| Self(said.0))
+        }
+    }
+    for wire in both_wires() {
+        let app = App::<()>::new().on(|cx, _, brittle: Brittle| cx.send(&brittle).or(Ok(())));
+        let simulation = simulate(app, wire, 1);
+        let player = simulation.connect();
+        let sent = ["same", "size", "fail", "then longer", "", "last", "boom"];
+        sent.iter().for_each(|text| player.send(&say(text)).unwrap());
+        simulation.advance(ms(1));
+        assert_eq!(texts(&player), ["same", "size", "then longer", "", "last"]);
+        assert_ne!(player.closed().await.kind, CloseKind::Violation);
+    }
+}
