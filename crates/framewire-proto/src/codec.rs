@@ -6,7 +6,6 @@ use crate::native::Compressor;
 use crate::transform::Zip;
 use crate::wire::Format;
 use crate::{Direction, Frame, Limits, Outgoing, SendError, Wire, native};
-use std::ops::ControlFlow;
 
 /// How a message is meant. A layout carries only plain messages, whatever was asked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -100,40 +99,6 @@ impl Bodies {
         self.body.clear();
         Ok(message.to_frame(&self.packing, &mut self.body)?)
     }
-
-    /// Encodes a typed message into `out` behind the last header, in the hope that it has the same
-    /// size, and returns the frame's size. If it has not, this gives its frame and `out` is as it was.
-    #[inline(always)]
-    pub fn repeat<'a>(
-        &'a mut self,
-        message: &(impl Outgoing + ?Sized),
-        framer: &Framer,
-        out: &mut Vec<u8>,
-    ) -> Result<ControlFlow<usize, Frame<'a>>, SendError> {
-        let mut draft = Draft { keep: out.len(), out };
-        let header = framer.repeat(&[], draft.out);
-        let Frame { id, body, .. } = message.to_frame(&self.packing, draft.out)?;
-        let len = header + body.len();
-        if framer.repeats(Kind::Message, id, body) {
-            draft.keep += len;
-            return Ok(ControlFlow::Break(len));
-        }
-        body.clone_into(&mut self.body);
-        Ok(ControlFlow::Continue(Frame::new(id, &self.body)))
-    }
-}
-
-/// Takes back what was appended, also if the application's `encode` fails or panics half-way.
-struct Draft<'a> {
-    out: &'a mut Vec<u8>,
-    keep: usize,
-}
-
-impl Drop for Draft<'_> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.out.truncate(self.keep);
-    }
 }
 
 impl Codec {
@@ -216,12 +181,6 @@ impl Framer {
     #[inline(always)]
     pub fn repeats(&self, kind: Kind, id: crate::Id, body: &[u8]) -> bool {
         matches!(kind, Kind::Message) && self.last.body_len == body.len() && self.last.id == id
-    }
-
-    /// Whether the last message had this id, and was small enough for a wrong guess to be cheap.
-    #[inline(always)]
-    pub fn may_repeat(&self, kind: Kind, id: crate::Id) -> bool {
-        matches!(kind, Kind::Message) && self.last.id == id && self.last.body_len <= 256
     }
 
     /// Appends a frame for which [`repeats`](Self::repeats) holds, and returns its size.

@@ -11,7 +11,6 @@ use crate::{
 };
 use bytes::Bytes;
 use std::io::{self, IoSlice};
-use std::ops::ControlFlow;
 use std::time::Duration;
 
 /// Whether an endpoint has a connection. Its owner drops the socket once it has not.
@@ -287,21 +286,12 @@ impl Endpoint {
         kind: Kind,
         message: &(impl Outgoing + ?Sized),
     ) -> Result<(Id, usize), SendError> {
-        let Codec { bodies, framer, pool, .. } = codec;
-        let frame = match message.typed_id() {
-            Some(id) if self.is_open() && framer.may_repeat(kind, id) => {
-                match bodies.repeat(message, framer, self.outbox.tail(pool))? {
-                    ControlFlow::Break(len) => return Ok((id, len)),
-                    ControlFlow::Continue(frame) => frame,
-                }
-            }
-            _ => bodies.frame(message)?,
-        };
+        let frame = codec.bodies.frame(message)?;
         let Frame { id, body, .. } = frame;
-        if self.is_open() && framer.repeats(kind, id, body) {
-            return Ok((id, framer.repeat(body, self.outbox.tail(pool))));
+        if self.is_open() && codec.framer.repeats(kind, id, body) {
+            return Ok((id, codec.framer.repeat(body, self.outbox.tail(&mut codec.pool))));
         }
-        Ok((id, self.send_afresh(framer, pool, kind, frame)?))
+        Ok((id, self.send_afresh(&mut codec.framer, &mut codec.pool, kind, frame)?))
     }
 
     #[inline(never)]

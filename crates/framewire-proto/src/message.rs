@@ -98,19 +98,12 @@ pub trait Request: Message {
 
 /// Anything that can be sent: a [`Message`] or a raw [`Frame`].
 pub trait Outgoing {
-    /// The frame to send. Its body may be appended to `scratch`.
+    /// The frame to send. `scratch` is empty, and may hold the body.
     fn to_frame<'a>(
         &'a self,
         packing: &Packing,
         scratch: &'a mut Vec<u8>,
     ) -> Result<Frame<'a>, BodyError>;
-
-    /// The id, if the body is always appended to `scratch` and there are no extra fields.
-    /// It can then be encoded where it is to be sent from.
-    #[inline(always)]
-    fn typed_id(&self) -> Option<Id> {
-        None
-    }
 
     /// The key under which a newer message replaces this one. See [`Latest`].
     #[inline]
@@ -171,14 +164,8 @@ impl<M: Message> Outgoing for M {
         packing: &Packing,
         scratch: &'a mut Vec<u8>,
     ) -> Result<Frame<'a>, BodyError> {
-        let start = scratch.len();
         self.encode(packing, scratch)?;
-        Ok(Frame::new(M::ID, &scratch[start..]))
-    }
-
-    #[inline(always)]
-    fn typed_id(&self) -> Option<Id> {
-        Some(M::ID)
+        Ok(Frame::new(M::ID, scratch))
     }
 }
 

@@ -30,14 +30,14 @@ impl<'a> PackedReader<'a> {
     }
 
     /// Reads a signed integer of 1 to 8 bytes.
-    #[inline(always)]
+    #[inline]
     pub fn int<T: TryFrom<i64>>(&mut self, size: u8) -> Result<T, BodyError> {
         let spare = spare_bits(size)?;
         narrow((self.uint::<u64>(size)? << spare).cast_signed() >> spare)
     }
 
     /// Reads an unsigned integer of 1 to 8 bytes.
-    #[inline(always)]
+    #[inline]
     pub fn uint<T: TryFrom<u64>>(&mut self, size: u8) -> Result<T, BodyError> {
         let spare = spare_bits(size)?;
         let mut bytes = [0; 8];
@@ -49,13 +49,13 @@ impl<'a> PackedReader<'a> {
     }
 
     /// Reads a float of 4 bytes.
-    #[inline(always)]
+    #[inline]
     pub fn f32(&mut self) -> Result<f32, BodyError> {
         self.uint(4).map(f32::from_bits)
     }
 
     /// Reads a float of 8 bytes.
-    #[inline(always)]
+    #[inline]
     pub fn f64(&mut self) -> Result<f64, BodyError> {
         self.uint(8).map(f64::from_bits)
     }
@@ -116,7 +116,7 @@ impl<'a> PackedReader<'a> {
     }
 
     /// Checks a struct's tag, if it has one, and reads its fields one level deeper.
-    #[inline(always)]
+    #[inline]
     pub fn structure<T>(
         &mut self,
         tag: Option<u32>,
@@ -146,7 +146,7 @@ impl<'a> PackedReader<'a> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn take(&mut self, len: usize) -> Result<&'a [u8], BodyError> {
         let left = self.rest.len();
         self.rest.split_off(..len).ok_or_else(|| too_short(len, left))

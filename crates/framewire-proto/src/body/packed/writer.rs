@@ -20,7 +20,7 @@ impl<'a> PackedWriter<'a> {
     }
 
     /// Writes a signed integer of 1 to 8 bytes.
-    #[inline(always)]
+    #[inline]
     pub fn int(&mut self, value: impl Into<i64>, size: u8) -> Result<(), BodyError> {
         let (value, spare) = (value.into(), spare_bits(size)?);
         if (value << spare) >> spare != value {
@@ -30,7 +30,7 @@ impl<'a> PackedWriter<'a> {
     }
 
     /// Writes an unsigned integer of 1 to 8 bytes.
-    #[inline(always)]
+    #[inline]
     pub fn uint(&mut self, value: impl Into<i128>, size: u8) -> Result<(), BodyError> {
         let (value, spare) = (value.into(), spare_bits(size)?);
         let max = u64::MAX >> spare;
@@ -46,13 +46,13 @@ impl<'a> PackedWriter<'a> {
     }
 
     /// Writes a float of 4 bytes.
-    #[inline(always)]
+    #[inline]
     pub fn f32(&mut self, value: f32) -> Result<(), BodyError> {
         self.uint(value.to_bits(), 4)
     }
 
     /// Writes a float of 8 bytes.
-    #[inline(always)]
+    #[inline]
     pub fn f64(&mut self, value: f64) -> Result<(), BodyError> {
         self.uint(value.to_bits(), 8)
     }
@@ -107,7 +107,7 @@ impl<'a> PackedWriter<'a> {
     }
 
     /// Writes a struct's tag, if it has one, and its fields one level deeper.
-    #[inline(always)]
+    #[inline]
     pub fn structure(
         &mut self,
         tag: Option<u32>,
