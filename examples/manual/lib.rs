@@ -11,3 +11,7 @@ struct Server;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/client.md")]
 struct Client;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

@@ -15,7 +15,7 @@ pub fn compile(file: impl AsRef<Path>) -> Result<(), Error> {
 /// ```no_run
 /// framewire_codegen::Build::new("proto/game.proto")
 ///     .file("proto/chat.proto")
-///     .include("../shared/proto")
+///     .include("../common/proto")
 ///     .wire("id32-len32")
 ///     .compile()?;
 /// # Ok::<(), framewire_codegen::Error>(())
