@@ -88,12 +88,18 @@ impl Queue {
 pub(crate) struct Pool {
     spare: Vec<Vec<u8>>,
     capacity: usize,
+    /// How many large vectors have come back nearly unused.
+    wasted: u32,
 }
 
 impl Pool {
     /// Room for a few of the largest messages under the default limit.
     const MAX_CAPACITY: usize = 8 << 20;
     const MAX_VECTORS: usize = 1024;
+    const LARGE: usize = 8 * 1024;
+    /// Sessions that wait for acks pass vectors round for ever, so those that a burst has enlarged
+    /// must die out. Not at once, since an ack between two large messages would then cost their vector.
+    const DROP_ONE_WASTED_IN: u32 = 8;
 
     #[inline]
     pub fn take(&mut self) -> Vec<u8> {
@@ -104,6 +110,12 @@ impl Pool {
 
     #[inline]
     pub fn give(&mut self, mut vector: Vec<u8>) {
+        if vector.capacity() > Self::LARGE && vector.len() < vector.capacity() / 8 {
+            self.wasted = (self.wasted + 1) % Self::DROP_ONE_WASTED_IN;
+            if self.wasted == 0 {
+                return;
+            }
+        }
         let capacity = self.capacity + vector.capacity();
         if capacity <= Self::MAX_CAPACITY && self.spare.len() < Self::MAX_VECTORS {
             vector.clear();

@@ -233,3 +233,19 @@ async fn a_shared_snapshot_is_counted_once() {
     simulation.advance(ms(1));
     assert_eq!(simulation.until(handle.stats()).await.buffered / 10_000, 5);
 }
+
+#[tokio::test]
+async fn buffers_that_a_burst_has_enlarged_do_not_stay_in_circulation() {
+    let simulation = simulate(app(&Diary::default()), Wire::native(), 1);
+    let players = [(); 20].map(|()| simulation.connect());
+    let buffered_after = async |len, rounds| {
+        for _ in 0..rounds {
+            players.iter().for_each(|player| player.send(&Frame::new(1, &noise(len))).unwrap());
+            simulation.advance(ms(500));
+            assert!(players.iter().all(|player| count(player) == 1));
+        }
+        simulation.until(simulation.handle().stats()).await.buffered
+    };
+    assert!(buffered_after(30_000, 1).await >= 20 * 30_000);
+    assert!(buffered_after(10, 40).await < 30_000);
+}
