@@ -78,8 +78,7 @@ impl AsyncCx {
         params: R::Params,
         guest: R::Guest,
     ) -> Result<RoomId> {
-        let room = self.handle().named_room::<R>(name, params).await?;
-        self.enter::<R>(room, guest).await.map(|()| room)
+        self.handle().enter_named::<R>(name, params, self.id(), guest).await
     }
 
     /// Waits on the server's clock, which [`testing`](crate::testing) can move.

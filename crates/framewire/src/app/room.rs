@@ -23,7 +23,7 @@ pub trait Room: Sized + 'static {
 
     /// The time between ticks. A tick that comes too late is skipped, so they never pile up.
     const TICK: Option<Duration> = None;
-    /// How long it stays open while it is empty.
+    /// How long it stays open while it is empty. A new room waits at least 10 s for its first member.
     const GRACE: Duration = Duration::from_secs(30);
     /// How long it gathers broadcasts, when busy, to share one send.
     const WINDOW: Duration = DEFAULT_WINDOW;

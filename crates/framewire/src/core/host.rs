@@ -9,6 +9,10 @@ use crate::{Departure, Fault, Result, RoomCx, RoomId, SessionId};
 use framewire_proto::{Frame, Time};
 use slab::Slab;
 use std::sync::Arc;
+use std::time::Duration;
+
+/// However short its grace, a new room waits this long for the member that it was opened for.
+const FIRST_GRACE: Duration = Duration::from_secs(10);
 
 pub(crate) struct Host {
     core: SharedCore,
@@ -155,6 +159,7 @@ impl Host {
             Some(room) => {
                 hosted.life = Life::Open(room);
                 hosted.next_tick = kind.tick.map_or(Time::NEVER, |period| now + period);
+                hosted.grace_ends = now + kind.grace.max(FIRST_GRACE);
                 self.call(id, |_, _| Ok(()));
             }
             None => self.remove(id, Departure::Closed),
@@ -252,10 +257,11 @@ impl Host {
         }
         let core = self.core.borrow();
         hosted.saw_congestion |= core.saw_congestion;
-        hosted.grace_ends = match cx.members.is_empty() {
-            true => hosted.grace_ends.min(core.now + self.node.routes.rooms[hosted.kind].grace),
-            false => Time::NEVER,
-        };
+        if !cx.members.is_empty() {
+            hosted.grace_ends = Time::NEVER;
+        } else if hosted.grace_ends == Time::NEVER {
+            hosted.grace_ends = core.now + self.node.routes.rooms[hosted.kind].grace;
+        }
         let deadline = hosted.next_tick.min(hosted.grace_ends);
         if deadline < hosted.armed {
             hosted.armed = deadline;

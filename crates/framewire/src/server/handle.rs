@@ -203,12 +203,38 @@ impl Handle {
             // In a cluster, a name is freed a while after its room's members have heard of the end.
             if self.node.border.is_none() || self.is_open(room).await {
                 return Ok(room);
-            } else if self.node.calls.is_closed() {
-                return Err(Fault::Unavailable("the server is stopping".into()));
             }
-            self.node.names.released(&Name::Room(name.into()), room.0).await?;
+            self.name_released(name, room).await?;
         }
         self.open(self.node.next_home(true), kind, Some(name), &params).await
+    }
+
+    /// A room may close between being found and being entered. Then its successor is entered.
+    pub(crate) async fn enter_named<R: Room>(
+        &self,
+        name: &str,
+        params: R::Params,
+        session: SessionId,
+        guest: R::Guest,
+    ) -> Result<RoomId> {
+        let kind = self.node.routes.room_kind::<R>()?;
+        let (params, guest) = (postcard::to_stdvec(&params)?, postcard::to_stdvec(&guest)?);
+        while let Some(room) = self.find_room(name).await? {
+            match self.seat(room, kind, session, &guest).await {
+                Err(Fault::Unavailable(_)) if !self.is_open(room).await => {}
+                outcome => return outcome,
+            }
+            self.name_released(name, room).await?;
+        }
+        let room = self.open(self.node.next_home(true), kind, Some(name), &params).await?;
+        self.seat(room, kind, session, &guest).await
+    }
+
+    async fn name_released(&self, name: &str, closed: RoomId) -> Result {
+        if self.node.calls.is_closed() {
+            return Err(Fault::Unavailable("the server is stopping".into()));
+        }
+        self.node.names.released(&Name::Room(name.into()), closed.0).await
     }
 
     async fn is_open(&self, room: RoomId) -> bool {
@@ -244,7 +270,17 @@ impl Handle {
         session: SessionId,
         guest: R::Guest,
     ) -> Result {
-        let (kind, guest) = (self.node.routes.room_kind::<R>()?, &postcard::to_stdvec(&guest)?);
+        let (kind, guest) = (self.node.routes.room_kind::<R>()?, postcard::to_stdvec(&guest)?);
+        self.seat(room, kind, session, &guest).await.map(drop)
+    }
+
+    async fn seat(
+        &self,
+        room: RoomId,
+        kind: usize,
+        session: SessionId,
+        guest: &[u8],
+    ) -> Result<RoomId> {
         if self.node.way_to(room.0.target()).next().is_none() {
             return Err(Fault::Unavailable(format!("there is no room {room}")));
         }
@@ -252,7 +288,7 @@ impl Handle {
             let event = RoomEvent::Enter { kind, guest, call };
             self.node.post(room.0.target(), &Envelope::ToRoom { room, session, event });
         };
-        self.node.calls.ask(self.node.id, [room.0.node, session.0.node], post).await.map(drop)
+        self.node.calls.ask(self.node.id, [room.0.node, session.0.node], post).await
     }
 
     /// The session that holds `account`.

@@ -80,8 +80,7 @@ fn start(wire: Wire) -> (Simulation, Diary) {
         .room::<Table>()
         .on(|cx, _, said: Say| cx.send(&said))
         .on_request_async(async |cx, _, Login(name)| {
-            let table = cx.handle().named_room::<Table>(&name, name.clone()).await?;
-            cx.enter::<Table>(table, cx.peer().port().to_string()).await?;
+            cx.enter_named::<Table>(&name, name.clone(), cx.peer().port().to_string()).await?;
             Ok(Answer(name))
         })
         .on_departure(|cx, _, _, why| cx.send(&say(format!("{why:?}"))));
@@ -221,4 +220,42 @@ async fn what_a_member_makes_its_room_send_counts_against_its_budget() {
     let sessions = simulation.until(simulation.handle().sessions()).await;
     let largest = sessions.iter().map(|session| session.backlog).max().unwrap();
     assert_eq!((sessions.len(), largest / 100_000), (2, 13), "the burst and one second's worth");
+}
+
+#[tokio::test]
+async fn entering_by_name_succeeds_even_if_the_room_closes_meanwhile() {
+    for bystanders in 0..3 {
+        let (simulation, _) = start(Wire::native());
+        let host = seat(&simulation, "a").await;
+        let _on_the_shards_between: Vec<_> =
+            (0..bystanders).map(|_| simulation.connect()).collect();
+        let latecomer = simulation.connect();
+        play(&host, "close");
+        assert_eq!(latecomer.request(&Login("a".into())).await.map(drop), Ok(()));
+    }
+}
+
+#[tokio::test]
+async fn a_room_with_no_grace_waits_for_its_first_member_and_closes_with_its_last() {
+    struct Brief;
+    impl Room for Brief {
+        type Params = ();
+        type Guest = ();
+        const GRACE: Duration = Duration::ZERO;
+
+        fn open(_: &mut RoomCx, (): ()) -> Result<Self> {
+            Ok(Self)
+        }
+    }
+    let app = App::<()>::new().room::<Brief>().on_request_async(async |cx, _, Login(name)| {
+        cx.enter_named::<Brief>(&name, (), ()).await.map(|_| Answer(name))
+    });
+    let simulation = simulate(app, Wire::native(), 2);
+    let (player, handle) = (seat(&simulation, "used").await, simulation.handle());
+    simulation.until(handle.named_room::<Brief>("unused", ())).await.unwrap();
+    player.finish();
+    for (span, open) in [(ms(1), 1), (ms(9_998), 1), (ms(1), 0)] {
+        simulation.advance(span);
+        assert_eq!(simulation.until(handle.stats()).await.stateful_rooms, open);
+    }
 }
