@@ -103,12 +103,11 @@ impl AsyncRead for Stream {
             buf.put_slice(self.early.drain(..len).as_slice());
             return Poll::Ready(Ok(()));
         }
-        let read = self.with(cx, |transport, socket| {
-            let read = transport.read(socket, buf.initialize_unfilled());
-            // Answers a WebSocket ping. A failure shows on the next write.
-            let _ = transport.flush(socket);
-            read
-        });
+        let read =
+            self.with(cx, |transport, socket| transport.read(socket, buf.initialize_unfilled()));
+        // Answers a WebSocket ping. A failure shows on the next write.
+        let Self { transport, socket, .. } = &mut *self;
+        let _ = transport.flush(&mut Tried(socket));
         read.map_ok(|len| buf.advance(len))
     }
 }
@@ -177,6 +176,25 @@ impl Write for Polled<'_, '_> {
 
     fn write_vectored(&mut self, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
         or_would_block(self.socket.as_mut().poll_write_vectored(self.cx, bufs))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Arranges no wake-up, which would take the place of that of a task that waits to write.
+struct Tried<'a>(&'a TcpStream);
+
+impl Read for Tried<'_> {
+    fn read(&mut self, buf: &mut [u8]) -> io::Result<usize> {
+        self.0.try_read(buf)
+    }
+}
+
+impl Write for Tried<'_> {
+    fn write(&mut self, buf: &[u8]) -> io::Result<usize> {
+        self.0.try_write(buf)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -3,6 +3,7 @@
 use crate::rig::*;
 use framewire::{CloseKind, Frame};
 use futures_util::future::join_all;
+use std::io::{IoSlice, Write};
 
 const HTTP: &[u8] = b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n";
 /// The start of a ClientHello.
@@ -146,4 +147,25 @@ async fn a_stalled_frame_is_dropped_at_its_deadline() {
     stalled.write(&frame(ECHO, b"never finished")[..12]).await;
     stalled.expect_drop("a frame stalled after 12 bytes").await;
     quiet.call(ECHO, b"silence between frames is allowed").await;
+}
+
+#[tokio::test]
+async fn a_client_cannot_choose_the_kind_of_end_that_the_server_records() {
+    use framewire::proto::{Codec, Endpoint, Time};
+    let rig = Setup::new(1, "native").start().await;
+    let mut codec =
+        Codec::new(rig.wire.clone(), framewire::Direction::ToServer, Default::default());
+    let mut client = Endpoint::client(&mut codec, Default::default(), Time::ZERO);
+    let mut peer = rig.raw().await;
+    client.close(&mut codec, Time::ZERO, CloseKind::Replaced.because("not true"));
+    while !client.has_ended() {
+        let mut output = Vec::new();
+        while client.wants_transmit(&codec, Time::ZERO) {
+            let write = |slices: &[IoSlice]| output.write_vectored(slices);
+            client.transmit(&mut codec, Time::ZERO, write).unwrap();
+        }
+        peer.write(&output).await;
+        client.receive(&mut codec, Time::ZERO, &peer.read(1).await);
+    }
+    assert_reason(&rig.next_end().await, CloseKind::Closed, "the client says replaced: not true");
 }

@@ -1,7 +1,9 @@
 //! WebSocket, byte by byte against RFC 6455.
 
 use crate::rig::*;
-use framewire::transport::Stream;
+use framewire::transport::{Address, Stream};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpListener;
 
 const FINAL: u8 = 0x80;
 const CONTINUATION: u8 = 0;
@@ -200,7 +202,7 @@ async fn a_loopback_listener_accepts_only_loopback_origins() {
 async fn a_public_listener_accepts_any_origin() {
     // Only the name is public, so that the test opens no port to the network.
     let public = "ws://game.example".parse().unwrap();
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("ws://{}", listener.local_addr().unwrap());
     let mut peer = Raw::connect(&url.parse().unwrap()).await;
     peer.write(request("Origin: https://portal.example\r\n").as_bytes()).await;
@@ -222,4 +224,91 @@ async fn an_allow_list_replaces_the_default() {
     // Only browsers send an origin.
     rig.client().await;
     assert!(allows(&listed("*").await, "https://any.example").await);
+}
+
+#[tokio::test]
+async fn the_first_subprotocol_that_is_offered_is_chosen() {
+    let rig = server().await;
+    let mut peer = rig.raw().await;
+    peer.write(request("Sec-WebSocket-Protocol: binary , base64\r\n").as_bytes()).await;
+    let response = response(&mut peer).await.to_lowercase();
+    assert!(response.contains("\r\nsec-websocket-protocol: binary\r\n"), "{response}");
+}
+
+#[test]
+fn a_burst_of_frames_with_no_message_is_refused_past_its_limit() {
+    /// Always has more to read, as a socket has under a flood.
+    struct Flood(std::io::Cursor<Vec<u8>>);
+    impl std::io::Read for Flood {
+        fn read(&mut self, buf: &mut [u8]) -> std::io::Result<usize> {
+            std::io::Read::read(&mut self.0, buf)
+        }
+    }
+    impl std::io::Write for Flood {
+        fn write(&mut self, buf: &[u8]) -> std::io::Result<usize> {
+            Ok(buf.len())
+        }
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    let read_after = |flood: usize| {
+        let empty = masked(FINAL | BINARY, b"");
+        let bytes =
+            [request("").into_bytes(), empty.repeat(flood / empty.len()), masked(BINARY, b"x")];
+        let address = "ws://127.0.0.1".parse().unwrap();
+        let transport = framewire::transport::Transport::server(&address, &Default::default());
+        transport.unwrap().read(&mut Flood(std::io::Cursor::new(bytes.concat())), &mut [0; KIB])
+    };
+    assert_eq!(read_after(255 * KIB).unwrap(), 1);
+    assert!(read_after(258 * KIB).unwrap_err().to_string().contains("passed 262144 bytes"));
+}
+
+async fn listener() -> (TcpListener, Address) {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = format!("ws://{}", listener.local_addr().unwrap()).parse().unwrap();
+    (listener, address)
+}
+
+#[tokio::test]
+async fn a_client_fails_on_each_answer_that_section_4_1_forbids() {
+    let (rig, (listener, address)) = (server().await, listener().await);
+    for (from, to, words) in [
+        ("101", "200", "HTTP 200"),
+        ("upgrade: websocket", "upgrade: h2c", "Upgrade header"),
+        ("connection: Upgrade", "connection: close", "Connection header"),
+        ("accept: ", "accept: x", "Sec-WebSocket-Accept header"),
+        ("\r\n\r\n", "\r\nSec-WebSocket-Extensions: x\r\n\r\n", "Sec-WebSocket-Extensions header"),
+        ("\r\n\r\n", "\r\nSec-WebSocket-Protocol: x\r\n\r\n", "Sec-WebSocket-Protocol header"),
+    ] {
+        let meddle = async {
+            let (socket, peer) = listener.accept().await.unwrap();
+            let (mut client, mut server) = (Raw { socket, peer }, rig.raw().await);
+            server.write(response(&mut client).await.as_bytes()).await;
+            client.write(response(&mut server).await.replacen(from, to, 1).as_bytes()).await;
+            client
+        };
+        let trust = Default::default();
+        let (outcome, _open) = tokio::join!(soon(Stream::connect(&address, &trust)), meddle);
+        let error = outcome.err().expect(words).to_string();
+        assert!(error.contains(words), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_task_that_reads_a_stream_does_not_strand_the_one_that_writes() {
+    let ((listener, address), trust) = (listener().await, Default::default());
+    let accept =
+        async { Stream::accept(listener.accept().await?.0, &address, &Default::default()).await };
+    let (near, mut far) = tokio::try_join!(Stream::connect(&address, &trust), accept).unwrap();
+    socket2::SockRef::from(near.socket()).set_send_buffer_size(64 * KIB).unwrap();
+    let (mut reading, mut writing) = tokio::io::split(near);
+    tokio::spawn(async move {
+        writing.write_all(&[7; MIB]).await?;
+        writing.shutdown().await
+    });
+    tokio::spawn(async move { reading.read_u8().await });
+    // Both tasks now run until they block.
+    tokio::task::yield_now().await;
+    assert_eq!(soon(far.read_to_end(&mut Vec::new())).await.unwrap(), MIB);
 }

@@ -10,6 +10,7 @@ use tungstenite::handshake::{client, derive_accept_key, server};
 /// Browsers send cookies along; common web servers allow about this much.
 const MAX_HEAD: usize = 16 * 1024;
 const MAX_HEADERS: usize = 124;
+const SUBPROTOCOL: &str = "Sec-WebSocket-Protocol";
 
 pub(super) struct Upgrade {
     head: Vec<u8>,
@@ -76,17 +77,34 @@ fn header<'a>(headers: &[httparse::Header<'a>], name: &str) -> Option<&'a [u8]> 
     headers.iter().find(|header| header.name.eq_ignore_ascii_case(name)).map(|header| header.value)
 }
 
+/// The items of a header that holds a list, and may be repeated.
+fn list<'a>(headers: &[httparse::Header<'a>], name: &str) -> impl Iterator<Item = &'a [u8]> {
+    let named = headers.iter().filter(move |header| header.name.eq_ignore_ascii_case(name));
+    let items = named.flat_map(|header| header.value.split(|byte| *byte == b','));
+    items.map(<[u8]>::trim_ascii).filter(|item| !item.is_empty())
+}
+
 fn check_response(head: &[u8], expected_accept: &str) -> io::Result<Option<usize>> {
     let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
     let mut response = httparse::Response::new(&mut headers);
     let Some(len) = whole(response.parse(head), head)? else { return Ok(None) };
-    match (response.code, header(response.headers, "sec-websocket-accept")) {
-        (Some(101), Some(accept)) if accept == expected_accept.as_bytes() => Ok(Some(len)),
-        (Some(101), _) => Err(invalid("the server's Sec-WebSocket-Accept is wrong")),
-        (code, _) => Err(invalid(format!(
-            "the server refused the WebSocket with HTTP {}",
-            code.unwrap_or(0)
-        ))),
+    if let Some(code) = response.code.filter(|code| *code != 101) {
+        return Err(invalid(format!("the server refused the WebSocket with HTTP {code}")));
+    }
+    let items = |name| list(response.headers, name);
+    let has = |name, wanted: &[u8]| items(name).any(|item| item.eq_ignore_ascii_case(wanted));
+    let accept = header(response.headers, "Sec-WebSocket-Accept");
+    // RFC 6455, section 4.1. This client offers no extension and no subprotocol.
+    let checks = [
+        ("Upgrade", has("Upgrade", b"websocket")),
+        ("Connection", has("Connection", b"upgrade")),
+        ("Sec-WebSocket-Accept", accept == Some(expected_accept.as_bytes())),
+        ("Sec-WebSocket-Extensions", items("Sec-WebSocket-Extensions").next().is_none()),
+        (SUBPROTOCOL, items(SUBPROTOCOL).next().is_none()),
+    ];
+    match checks.iter().find(|(_, holds)| !holds) {
+        Some((name, _)) => Err(invalid(format!("the server's {name} header is missing or wrong"))),
+        None => Ok(Some(len)),
     }
 }
 
@@ -115,7 +133,13 @@ fn answer(
     let request = parsed.headers.iter().fold(request, |request, h| request.header(h.name, h.value));
     match request.body(()).map_err(Into::into).and_then(|request| server::create_response(&request))
     {
-        Ok(response) => server::write_response(out, &response).map(|()| Some(len)).map_err(invalid),
+        Ok(mut response) => {
+            // Browsers hang up unless one is chosen, and Emscripten's sockets always offer one.
+            if let Some(offer) = list(parsed.headers, SUBPROTOCOL).next() {
+                response.headers_mut().insert(SUBPROTOCOL, offer.try_into().map_err(invalid)?);
+            }
+            server::write_response(out, &response).map(|()| Some(len)).map_err(invalid)
+        }
         Err(error) => {
             refuse("400 Bad Request", format!("an HTTP request that is not a WebSocket: {error}"))
         }
