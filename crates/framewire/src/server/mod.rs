@@ -3,6 +3,7 @@
 mod bind;
 mod handle;
 mod running;
+mod signals;
 
 pub use handle::{Delivery, Handle, SessionInfo, TrySendError};
 pub use running::Running;

@@ -72,24 +72,17 @@ impl Running {
     /// Like [`wait`](Self::wait), and drains on Ctrl-C or SIGTERM; a second signal stops waiting
     /// for stateful rooms. Signals are caught from this call on, even before the future is awaited.
     pub fn until_signal(self) -> io::Result<impl Future<Output = io::Result<()>>> {
-        #[cfg(unix)]
-        let (mut first, mut second) = {
-            use tokio::signal::unix::{SignalKind, signal};
-            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
-        };
-        #[cfg(windows)]
-        let (mut first, mut second) =
-            (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_break()?);
+        let mut signals = super::signals::listen()?;
         Ok(async move {
             let mut patience = self.drain_timeout;
             loop {
-                tokio::select! {
+                let signal = tokio::select! {
                     () = self.handle.stopped() => return self.wait().await,
-                    _ = first.recv() => {}
-                    _ = second.recv() => {}
-                }
+                    signal = std::future::poll_fn(&mut signals) => signal,
+                };
                 tracing::info!("draining");
-                self.handle.node.drain(std::mem::take(&mut patience));
+                let wait = std::mem::take(&mut patience);
+                self.handle.node.drain(if signal.is_urgent { Duration::ZERO } else { wait });
             }
         })
     }
