@@ -41,6 +41,10 @@ impl Broker {
             .map_err(|error| invalid(format!("the broker's URL is wrong: {error}")))?;
         let hosts: Vec<_> =
             urls.iter().map(|url| format!("{}:{}", url.host(), url.port())).collect();
+        // Without a default, async-nats panics on TLS once another crate turns on a second provider.
+        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
+        let _already_chosen =
+            async_nats::rustls::crypto::ring::default_provider().install_default();
         let client = options(nats, &urls[0]).await?.connect(urls).await.map_err(|error| {
             io::Error::other(format!("cannot connect to NATS at {}: {error}", hosts.join(", ")))
         })?;
@@ -75,7 +79,6 @@ impl Broker {
             num_replicas: self.replicas,
             discard: DiscardPolicy::New,
             allow_rollup: true,
-            deny_delete: true,
             ..Config::default()
         };
         self.jetstream.get_or_create_stream(config).await.map_err(|error| {

@@ -4,6 +4,7 @@ use crate::broker::{RETRY, read};
 use crate::lease::Lease;
 use crate::member::{Member, digest};
 use async_nats::jetstream::kv::{Store, UpdateErrorKind};
+use bytes::Bytes;
 use framewire::cluster::{Name, Names, Place};
 use framewire::{Fault, Result};
 use futures_util::future::{BoxFuture, FutureExt};
@@ -18,6 +19,9 @@ use tokio::time::{sleep, timeout};
 const PATIENCE: Duration = Duration::from_secs(10);
 /// How soon a name that is held is looked at again. The pause doubles, up to `RETRY`.
 const FIRST_PAUSE: Duration = Duration::from_millis(2);
+/// A name is freed by an empty entry, since a broker that crashes may forget a recent deletion.
+/// That entry goes once the broker has had time to store it, or unique names would pile up.
+const MARKER_LIFE: Duration = Duration::from_secs(5);
 
 /// The names as one lease sees them, or nothing between leases.
 #[derive(Default)]
@@ -85,7 +89,15 @@ impl Registry {
         if value != self.entry(holder) {
             return Ok(());
         }
-        self.store.delete_expect_revision(key, Some(revision)).await.map_err(io::Error::other)
+        let marker =
+            self.store.update(key, Bytes::new(), revision).await.map_err(io::Error::other)?;
+        let stream = self.store.stream.clone();
+        tokio::spawn(async move {
+            sleep(MARKER_LIFE).await;
+            // This fails if the name has been taken again, which has removed the marker too.
+            let _ = stream.delete_message(marker).await;
+        });
+        Ok(())
     }
 
     /// Tries until the broker answers, or the lease ends.

@@ -220,3 +220,30 @@ async fn another_node_redirects_a_resume_to_the_advertised_address() {
     forward(&door, &home_at).await;
     assert_eq!(player.ask("who").await, id);
 }
+
+#[tokio::test]
+async fn freed_names_leave_nothing_in_the_broker_and_held_ones_stay() {
+    let broker = Broker::start().await;
+    let [a, b] = broker.nodes().await;
+    let first = Player::after(&a, "claim|ada").await;
+    let second = Player::after(&b, "claim|ada").await;
+    assert_eq!(first.next().await, Err(CloseKind::Replaced));
+    for room in 0..20 {
+        second.ask(&format!("enter|{room}")).await;
+        second.play("game over");
+        second.hears("game over").await;
+        second.hears("Closed").await;
+    }
+    let observer = async_nats::jetstream::new(async_nats::connect(broker.url()).await.unwrap());
+    let mut names = observer.get_stream("KV_framewire-names").await.unwrap();
+    let mut beat = tokio::time::interval(std::time::Duration::from_millis(200));
+    in_time(async {
+        while names.info().await.unwrap().state.messages > 1 {
+            beat.tick().await;
+        }
+    })
+    .await;
+    assert_eq!(Player::on(&a).await.ask("find|ada").await, "Sent");
+    second.hears("found").await;
+    assert!(second.ask("enter|0").await.starts_with('r'));
+}
