@@ -209,6 +209,18 @@ fn json_keeps_names_as_written_and_forgives_missing_null_and_unknown_fields() {
 }
 
 #[test]
+fn json_refuses_a_float_that_it_would_turn_into_another() {
+    for (number, text) in [(f32::NAN, "NaN"), (f32::NEG_INFINITY, "-inf")] {
+        let all = Some(EveryKind { one_float: number, ..EveryKind::default() });
+        let generated = encode(&awkward::Everything { all, legacy: None });
+        let walked = walk_out::<awkward::Everything>(&json!({ "all": { "one_float": text } }));
+        for error in [generated.unwrap_err(), walked.unwrap_err()] {
+            assert!(error.to_string().contains("NaN or infinite"), "{error}");
+        }
+    }
+}
+
+#[test]
 fn proto2_keywords_and_well_known_types_travel() {
     let value = json!({ "level": 0, "mode": "SLOW", "scores": [1], "extra": { "data": "aa" } });
     let (legacy, _) = round_trip::<old::r#type::Legacy>(&value);

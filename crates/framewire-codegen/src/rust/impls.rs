@@ -42,9 +42,10 @@ fn message_impl(message: &MessageType, Id { main, sub }: Id, name: &str, root: &
             format!("{body}::Packed::pack(self, &mut {body}::PackedWriter::new(packing, out))"),
             format!("{body}::Packed::unpack(&mut {body}::PackedReader::new(body, packing))"),
         ),
-        Encoding::Json => {
-            (format!("{body}::encode_json(self, out)"), format!("{body}::decode_json(body)"))
-        }
+        Encoding::Json => (
+            format!("{body}::json_object::encode(self, out)"),
+            format!("{body}::decode_json(body)"),
+        ),
         Encoding::Text => (
             format!("{OK}(out.extend_from_slice(self.{}.as_bytes()))", only_field()),
             format!("{OK}(Self {{ {}: {body}::decode_text(body)?.into() }})", only_field()),

@@ -27,11 +27,11 @@ impl Dialect {
         let entry = |field: FieldDescriptor| match message.get_field(&field).as_ref() {
             // A required message may hold itself, so a missing one is not filled in.
             Value::Message(_) if !message.has_field(&field) => {
-                (field.name().to_owned(), Json::Null)
+                (self == Self::Shown).then(|| (field.name().to_owned(), Json::Null))
             }
-            value => (field.name().to_owned(), self.write_value(&field.kind(), value)),
+            value => Some((field.name().to_owned(), self.write_value(&field.kind(), value))),
         };
-        present.map(entry).collect()
+        present.filter_map(entry).collect()
     }
 
     fn write_value(self, kind: &Kind, value: &Value) -> Json {

@@ -69,7 +69,7 @@ impl Schema {
             Encoding::Packed => {
                 packed::write(self, &fields, &mut PackedWriter::new(packing, &mut out))?
             }
-            Encoding::Json => body::encode_json(&Dialect::Body.write(&fields), &mut out)?,
+            Encoding::Json => body::json_object::encode(&Dialect::Body.write(&fields), &mut out)?,
             Encoding::Text => out.extend(only_field().as_str().unwrap_or_default().bytes()),
             Encoding::Raw => out.extend(only_field().as_bytes().into_iter().flatten()),
         }

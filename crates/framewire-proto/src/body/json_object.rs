@@ -1,7 +1,23 @@
-//! What generated `Deserialize` implementations share. Not for use by hand.
+//! What generated JSON messages share. Not for use by hand.
 
+use super::BodyError;
 use serde::de::{Deserialize, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
-use std::{fmt, marker::PhantomData};
+use std::{fmt, io, marker::PhantomData};
+
+/// Appends `message` to `out`.
+pub fn encode(message: &impl serde::Serialize, out: &mut Vec<u8>) -> Result<(), BodyError> {
+    let mut serializer = serde_json::Serializer::with_formatter(out, Finite);
+    message.serialize(&mut serializer).map_err(BodyError::new)
+}
+
+/// Unset fields are left out, so a `null` can only be serde_json's stand-in for a float.
+struct Finite;
+
+impl serde_json::ser::Formatter for Finite {
+    fn write_null<W: ?Sized + io::Write>(&mut self, _: &mut W) -> io::Result<()> {
+        Err(io::Error::other("a float is NaN or infinite, which JSON cannot carry"))
+    }
+}
 
 /// A message that is read one key at a time.
 pub trait Object: Default {
