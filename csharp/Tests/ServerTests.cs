@@ -3,6 +3,7 @@ using System.Collections.Generic;
 using System.Linq;
 using System.Net;
 using System.Net.Sockets;
+using System.Text;
 using System.Threading;
 
 namespace Framewire.Tests
@@ -71,6 +72,57 @@ namespace Framewire.Tests
             }
             listener.Stop();
             Check.Contains($"connection lost: cannot connect to tcp://{host}", Failure($"tcp://{host}"));
+        }
+
+        public static void AWebSocketAnswerThatBreaksTheRulesIsAReason()
+        {
+            using Tool server = Serve("native", "ws");
+            int port = new Uri(server.ReadUrl()).Port;
+            var listener = new TcpListener(IPAddress.Loopback, 0);
+            listener.Start();
+            foreach ((string from, string to, string header) in new[]
+            {
+                ("upgrade: websocket", "upgrade: h2c", "Upgrade"),
+                ("connection: Upgrade", "connection: close", "Connection"),
+                ("accept: ", "accept: x", "Sec-WebSocket-Accept"),
+                ("\r\n\r\n", "\r\nSec-WebSocket-Extensions: x\r\n\r\n", "Sec-WebSocket-Extensions"),
+                ("\r\n\r\n", "\r\nSec-WebSocket-Protocol: x\r\n\r\n", "Sec-WebSocket-Protocol"),
+            })
+            {
+                var meddler = new Thread(() =>
+                {
+                    using TcpClient near = listener.AcceptTcpClient(), far = new TcpClient("127.0.0.1", port);
+                    far.Client.Send(Encoding.ASCII.GetBytes(Head(near)));
+                    near.Client.Send(Encoding.ASCII.GetBytes(Head(far).Replace(from, to)));
+                });
+                meddler.Start();
+                Check.Contains($"the server's {header} header", Failure($"ws://{listener.LocalEndpoint}"));
+                meddler.Join();
+            }
+            listener.Stop();
+
+            static string Head(TcpClient peer)
+            {
+                string head = "";
+                while (!head.EndsWith("\r\n\r\n", StringComparison.Ordinal))
+                {
+                    head += checked((char)peer.GetStream().ReadByte());
+                }
+                return head;
+            }
+        }
+
+        public static void AQuietLayoutIsProbedWithinAMinute()
+        {
+            using Tool server = Serve("zinx", "tcp");
+            string url = server.ReadUrl();
+            using var client = new Client(Wires.Named("zinx"));
+            client.Connect(url);
+            Tool.Until(client, () => client.State.Status == Status.Connected);
+            // Linux lists each socket's pending timer as kind:hundredths, and kind 2 is the keepalive.
+            string timer = System.IO.File.ReadLines("/proc/net/tcp").Select(line => line.Split(' ', StringSplitOptions.RemoveEmptyEntries))
+                .Single(columns => columns[2] == $"0100007F:{new Uri(url).Port:X4}" && columns[3] == "01")[5];
+            Check.That(timer.StartsWith("02:") && Convert.ToInt32(timer.Substring(3), 16) <= 6000, $"the timer is {timer}");
         }
 
         public static void HeartbeatsOutliveAStoppedPoll()

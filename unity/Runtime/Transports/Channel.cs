@@ -34,7 +34,7 @@ namespace Framewire.Transports
         {
             ConnectSocket();
             _socket.NoDelay = true;
-            _socket.SetSocketOption(SocketOptionLevel.Socket, SocketOptionName.KeepAlive, true);
+            KeepAlive();
             _stream = new NetworkStream(_socket);
             if (_address.IsEncrypted)
             {
@@ -121,6 +121,29 @@ namespace Framewire.Transports
                 {
                     _aborted.Token.ThrowIfCancellationRequested();
                 }
+            }
+        }
+
+        /// <summary>A layout that only listens would otherwise take two hours to learn that the server is gone.</summary>
+        private void KeepAlive()
+        {
+            const int IdleSeconds = 60, IntervalSeconds = 10;
+            _socket.SetSocketOption(SocketOptionLevel.Socket, SocketOptionName.KeepAlive, true);
+            try
+            {
+                byte[] values = new[] { 1, IdleSeconds * 1000, IntervalSeconds * 1000 }.SelectMany(BitConverter.GetBytes).ToArray();
+                _socket.IOControl(IOControlCode.KeepAliveValues, values, null);
+            }
+            catch (PlatformNotSupportedException)
+            {
+                // .NET on Unix has these instead, which .NET Standard 2.1 has no names for.
+                const SocketOptionName Idle = (SocketOptionName)3, Interval = (SocketOptionName)17;
+                _socket.SetSocketOption(SocketOptionLevel.Tcp, Idle, IdleSeconds);
+                _socket.SetSocketOption(SocketOptionLevel.Tcp, Interval, IntervalSeconds);
+            }
+            catch (SocketException)
+            {
+                // The system's own times apply.
             }
         }
 

@@ -1,6 +1,8 @@
 #if !UNITY_WEBGL || UNITY_EDITOR
 using System;
+using System.Collections.Generic;
 using System.IO;
+using System.Linq;
 using System.Net.WebSockets;
 using System.Security.Cryptography;
 using System.Text;
@@ -30,16 +32,22 @@ namespace Framewire.Transports
             }
             using var sha1 = SHA1.Create();
             string expected = Convert.ToBase64String(sha1.ComputeHash(Encoding.ASCII.GetBytes(key + AcceptSalt)));
-            bool isAccepted = false;
+            var items = new List<(string Name, string Item)>();
             for (string line; (line = ReadLine(stream, ref budget)).Length > 0;)
             {
                 string[] header = line.Split(':', 2);
-                isAccepted |= header[0].Equals("Sec-WebSocket-Accept", StringComparison.OrdinalIgnoreCase)
-                    && header[header.Length - 1].Trim() == expected;
+                items.AddRange(header.Last().Split(',').Select(item => (header[0], item.Trim())));
             }
-            return isAccepted
+            StringComparer anyCase = StringComparer.OrdinalIgnoreCase;
+            ILookup<string, string> headers = items.Where(pair => pair.Item != "").ToLookup(pair => pair.Name, pair => pair.Item, anyCase);
+            // Section 4.1. This client offers no extension and no subprotocol.
+            string wrong = !headers["Upgrade"].Contains("websocket", anyCase) ? "Upgrade"
+                : !headers["Connection"].Contains("upgrade", anyCase) ? "Connection"
+                : !headers["Sec-WebSocket-Accept"].Contains(expected) ? "Sec-WebSocket-Accept"
+                : new[] { "Sec-WebSocket-Extensions", "Sec-WebSocket-Protocol" }.FirstOrDefault(headers.Contains);
+            return wrong == null
                 ? WebSocket.CreateFromStream(stream, isServer: false, null, Timeout.InfiniteTimeSpan)
-                : throw new IOException("the server's Sec-WebSocket-Accept is missing or wrong");
+                : throw new IOException($"the server's {wrong} header is missing or wrong");
         }
 
         // A byte at a time, so that nothing of the first message is taken.
