@@ -10,18 +10,21 @@ type ToRoom = Poses<3>;
 type ToOthers = Poses<4>;
 
 /// One pose or two. A schema cannot say that, as one id carries both of the benchmark's sizes.
+/// Its methods are inlined as those of a generated message of numbers are.
 struct Poses<const ID: i64>(Pose, Option<Pose>);
 
 impl<const ID: i64> Message for Poses<ID> {
     const ID: Id = Id::new(ID);
     const NAME: &'static str = "Poses";
 
+    #[inline(always)]
     fn encode(&self, packing: &Packing, out: &mut Vec<u8>) -> Result<(), BodyError> {
         let writer = &mut PackedWriter::new(packing, out);
         self.0.pack(writer)?;
         self.1.iter().try_for_each(|second| second.pack(writer))
     }
 
+    #[inline(always)]
     fn decode(body: &[u8], packing: &Packing) -> Result<Self, BodyError> {
         let reader = &mut PackedReader::new(body, packing);
         match body.len() {

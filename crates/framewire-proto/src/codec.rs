@@ -1,6 +1,6 @@
 //! What all the endpoints of one thread share.
 
-use crate::body::Packing;
+use crate::body::{BodyError, Packing};
 use crate::buffer::Pool;
 use crate::native::Compressor;
 use crate::transform::Zip;
@@ -95,9 +95,9 @@ impl Bodies {
     pub fn frame<'a>(
         &'a mut self,
         message: &'a (impl Outgoing + ?Sized),
-    ) -> Result<Frame<'a>, SendError> {
+    ) -> Result<Frame<'a>, BodyError> {
         self.body.clear();
-        Ok(message.to_frame(&self.packing, &mut self.body)?)
+        message.to_frame(&self.packing, &mut self.body)
     }
 }
 

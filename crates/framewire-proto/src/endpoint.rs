@@ -286,11 +286,12 @@ impl Endpoint {
         kind: Kind,
         message: &(impl Outgoing + ?Sized),
     ) -> Result<(Id, usize), SendError> {
-        let frame = codec.bodies.frame(message)?;
-        let Frame { id, body, .. } = frame;
+        // Taken apart, as copying a whole frame that was just written stalls the processor.
+        let Frame { id, extras, body } = codec.bodies.frame(message)?;
         if self.is_open() && codec.framer.repeats(kind, id, body) {
             return Ok((id, codec.framer.repeat(body, self.outbox.tail(&mut codec.pool))));
         }
+        let frame = Frame { id, extras, body };
         Ok((id, self.send_afresh(&mut codec.framer, &mut codec.pool, kind, frame)?))
     }
 

@@ -158,7 +158,7 @@ impl<M: Outgoing + ?Sized> Outgoing for WithExtras<'_, M> {
 }
 
 impl<M: Message> Outgoing for M {
-    #[inline]
+    #[inline(always)]
     fn to_frame<'a>(
         &'a self,
         packing: &Packing,

@@ -55,16 +55,16 @@ fn message_impl(message: &MessageType, Id { main, sub }: Id, name: &str, root: &
             format!("{OK}(Self {{ {}: body.into() }})", only_field()),
         ),
     };
-    let short_name = message.descriptor.name();
+    let (short_name, inline) = (message.descriptor.name(), inline(message));
     format!(
         "impl {root}::Message for {name} {{
     const ID: {root}::Id = {root}::Id::pair({main}, {sub});
     const NAME: &'static str = {short_name:?};
-    #[inline]
+    {inline}
     fn encode(&self, packing: &{body}::Packing, out: &mut ::std::vec::Vec<u8>) -> {RESULT}<(), {body}::BodyError> {{
         {encode}
     }}
-    #[inline]
+    {inline}
     fn decode(body: &[u8], packing: &{body}::Packing) -> {RESULT}<Self, {body}::BodyError> {{
         {decode}
     }}
@@ -76,39 +76,68 @@ fn message_impl(message: &MessageType, Id { main, sub }: Id, name: &str, root: &
 fn packed_impl(message: &MessageType, name: &str, root: &str) -> String {
     let body = format!("{root}::body");
     let (mut writes, mut reads) = (String::new(), String::new());
-    for field in &message.fields {
-        let (label, member) = (field.descriptor.name(), snake(field.descriptor.name()));
-        let (write, read) = if field.descriptor.is_list() {
-            let ((write, read), count) =
-                (packed_value(field, "*item", &body), literal(field.count));
-            (
-                format!("w.list(&self.{member}, {count}, |w, item| {write})"),
-                format!("r.list({count}, |r| {read})"),
-            )
-        } else {
-            packed_value(field, &format!("self.{member}"), &body)
+    for run in message.fields.chunk_by(|a, b| width(a).and(width(b)).is_some()) {
+        let (run_writes, run_reads): (String, String) =
+            run.iter().map(|field| packed_field(field, &body)).unzip();
+        let size: usize = run.iter().filter_map(width).sum();
+        reads += &run_reads;
+        writes += &match run {
+            [_] => run_writes,
+            _ => format!(
+                "            w.numbers::<{size}>(#[inline(always)] |w| {{\n{run_writes}            {OK}(()) }})?;\n"
+            ),
         };
-        let blame = format!(".map_err(|error| error.in_field({label:?}))?");
-        writes += &format!("            {write}{blame};\n");
-        reads += &format!("            {member}: {read}{blame},\n");
     }
-    let tag = literal(message.tag);
+    let (tag, inline) = (literal(message.tag), inline(message));
     format!(
         "impl {body}::Packed for {name} {{
-    #[inline]
+    {inline}
     fn pack(&self, w: &mut {body}::PackedWriter<'_>) -> {RESULT}<(), {body}::BodyError> {{
-        w.structure({tag}, |w| {{
+        w.structure({tag}, #[inline(always)] |w| {{
 {writes}            {OK}(())
         }})
     }}
-    #[inline]
+    {inline}
     fn unpack(r: &mut {body}::PackedReader<'_>) -> {RESULT}<Self, {body}::BodyError> {{
-        r.structure({tag}, |r| {OK}(Self {{
+        r.structure({tag}, #[inline(always)] |r| {OK}(Self {{
 {reads}        }}))
     }}
 }}
 "
     )
+}
+
+/// A packed struct of numbers then stays in registers from the inbox to its handler.
+fn inline(message: &MessageType) -> &'static str {
+    let is_numbers = message.in_packed && message.fields.iter().all(|field| width(field).is_some());
+    if is_numbers { "#[inline(always)]" } else { "#[inline]" }
+}
+
+/// The bytes that a field takes in a packed body, if it is one number.
+fn width(field: &Field) -> Option<usize> {
+    match field.descriptor.kind() {
+        _ if field.descriptor.is_list() => None,
+        Kind::String | Kind::Bytes | Kind::Message(_) => None,
+        Kind::Float => Some(4),
+        Kind::Double => Some(8),
+        _ => Some(field.size.into()),
+    }
+}
+
+/// The statement that writes a field, and the initialiser that reads it.
+fn packed_field(field: &Field, body: &str) -> (String, String) {
+    let (label, member) = (field.descriptor.name(), snake(field.descriptor.name()));
+    let (write, read) = if field.descriptor.is_list() {
+        let ((write, read), count) = (packed_value(field, "*item", body), literal(field.count));
+        (
+            format!("w.list(&self.{member}, {count}, |w, item| {write})"),
+            format!("r.list({count}, |r| {read})"),
+        )
+    } else {
+        packed_value(field, &format!("self.{member}"), body)
+    };
+    let blame = format!(".map_err(|error| error.in_field({label:?}))?");
+    (format!("            {write}{blame};\n"), format!("            {member}: {read}{blame},\n"))
 }
 
 /// The expressions that write the value at `place`, and that read one.

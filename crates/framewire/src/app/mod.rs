@@ -81,8 +81,9 @@ impl<S: 'static> App<S> {
         mut self,
         handler: impl Fn(&mut Cx, &mut S, M) -> Result + Send + Sync + 'static,
     ) -> Self {
-        let handler =
-            erase(move |cx, state, frame| handler(cx, state, decode(frame, &cx.packing)?));
+        let handler = erase(move |cx, state, frame| {
+            decode(frame, cx.packing, |message| handler(cx, state, message))
+        });
         self.routes.add(M::ID, M::NAME, Route::Plain(handler));
         self
     }
@@ -104,8 +105,9 @@ impl<S: 'static> App<S> {
         handler: impl AsyncFn(&mut AsyncCx, &mut S, M) -> Result + Send + Sync + 'static,
     ) -> Self {
         let handler = Arc::new(handler);
-        let start =
-            move |cx: &Cx, frame: Frame<'_>| Ok(job(handler.clone(), decode(frame, &cx.packing)?));
+        let start = move |cx: &Cx, frame: Frame<'_>| {
+            decode(frame, cx.packing, |message| Ok(job(handler.clone(), message)))
+        };
         self.routes.add(M::ID, M::NAME, Route::Async(Box::new(start)));
         self
     }

@@ -100,8 +100,8 @@ impl<R: Room> RoomRoutes<'_, R> {
         let route = Route::Room {
             kind: self.kind,
             handler: Box::new(move |room, cx, member, frame| {
-                let message = decode(frame, cx.core.borrow().codec.packing())?;
-                handler(typed(room)?, cx, member, message)
+                let packing = *cx.core.borrow().codec.packing();
+                decode(frame, packing, |message| handler(typed(room)?, cx, member, message))
             }),
         };
         self.routes.add(M::ID, M::NAME, route);

@@ -3,7 +3,7 @@
 use super::room::{AnyRoom, RoomKind};
 use crate::core::Batch;
 use crate::{AsyncCx, Cx, Departure, Fault, Flow, Result, Room, RoomCx, RoomId, SessionId};
-use framewire_proto::body::Packing;
+use framewire_proto::body::{BodyError, Packing};
 use framewire_proto::native::Hello;
 use framewire_proto::{CloseKind, CloseReason, Direction, Frame, Id, Message, Wire};
 use futures_util::future::LocalBoxFuture;
@@ -139,13 +139,20 @@ pub(super) fn typed<T: 'static>(erased: &mut dyn Any) -> Result<&mut T> {
         .ok_or_else(|| Fault::Internal(format!("the state here is not a {}", type_name::<T>())))
 }
 
-#[inline]
-pub(super) fn decode<M: Message>(frame: Frame<'_>, packing: &Packing) -> Result<M> {
-    M::decode(frame.body, packing).map_err(|cause| {
-        Fault::Close(CloseKind::Violation.because(format!(
-            "{} (id {}) does not decode: {cause}",
-            M::NAME,
-            M::ID
-        )))
-    })
+/// Hands the message on, since a detour through a `Result<M, Fault>` would copy it piecemeal.
+#[inline(always)]
+pub(super) fn decode<M: Message, T>(
+    frame: Frame<'_>,
+    packing: Packing,
+    then: impl FnOnce(M) -> Result<T>,
+) -> Result<T> {
+    match M::decode(frame.body, &packing) {
+        Ok(message) => then(message),
+        Err(cause) => Err(undecodable(M::NAME, M::ID, &cause)),
+    }
+}
+
+#[cold]
+fn undecodable(name: &str, id: Id, cause: &BodyError) -> Fault {
+    Fault::Close(CloseKind::Violation.because(format!("{name} (id {id}) does not decode: {cause}")))
 }

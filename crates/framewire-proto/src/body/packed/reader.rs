@@ -116,7 +116,7 @@ impl<'a> PackedReader<'a> {
     }
 
     /// Checks a struct's tag, if it has one, and reads its fields one level deeper.
-    #[inline]
+    #[inline(always)]
     pub fn structure<T>(
         &mut self,
         tag: Option<u32>,

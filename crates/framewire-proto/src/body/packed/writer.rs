@@ -1,24 +1,19 @@
 use super::{Allowance, spare_bits};
 use crate::body::{BodyError, ByteOrder, Packing, TextEncoding};
+use bytes::BufMut;
 use std::fmt::Display;
 
 /// Writes a packed body. A value that does not fit its width is an error, never cut short.
 ///
 /// Sizes are in bytes. Where the width of a prefix or a count is `None`, the [`Packing`] gives it.
 #[derive(Debug)]
-pub struct PackedWriter<'a> {
-    out: &'a mut Vec<u8>,
+pub struct PackedWriter<'a, Out = Vec<u8>> {
+    out: &'a mut Out,
     packing: Packing,
     allowance: Allowance,
 }
 
-impl<'a> PackedWriter<'a> {
-    /// Appends to `out`.
-    #[inline]
-    pub fn new(packing: &Packing, out: &'a mut Vec<u8>) -> Self {
-        Self { out, packing: *packing, allowance: Allowance::new(packing) }
-    }
-
+impl<Out: BufMut> PackedWriter<'_, Out> {
     /// Writes a signed integer of 1 to 8 bytes.
     #[inline]
     pub fn int(&mut self, value: impl Into<i64>, size: u8) -> Result<(), BodyError> {
@@ -41,7 +36,7 @@ impl<'a> PackedWriter<'a> {
             ByteOrder::Little => value.to_le_bytes(),
             ByteOrder::Big => (value << spare).to_be_bytes(),
         };
-        self.out.extend_from_slice(&bytes[..size.into()]);
+        self.out.put_slice(&bytes[..size.into()]);
         Ok(())
     }
 
@@ -67,6 +62,27 @@ impl<'a> PackedWriter<'a> {
     #[inline]
     pub fn char(&mut self, value: char) -> Result<(), BodyError> {
         self.uint(u32::from(value), 2)
+    }
+}
+
+impl<'a> PackedWriter<'a> {
+    /// Appends to `out`.
+    #[inline]
+    pub fn new(packing: &Packing, out: &'a mut Vec<u8>) -> Self {
+        Self { out, packing: *packing, allowance: Allowance::new(packing) }
+    }
+
+    /// Writes numbers that take `SIZE` bytes in all, with one check for room. For generated code.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn numbers<const SIZE: usize>(
+        &mut self,
+        write: impl FnOnce(&mut PackedWriter<'_, &mut [u8]>) -> Result<(), BodyError>,
+    ) -> Result<(), BodyError> {
+        let (start, packing) = (self.out.len(), self.packing);
+        self.out.extend_from_slice(&[0; SIZE]);
+        let out = &mut &mut self.out[start..][..SIZE];
+        write(&mut PackedWriter { out, packing, allowance: Allowance::new(&packing) })
     }
 
     /// Writes a byte length and the bytes.
@@ -107,7 +123,7 @@ impl<'a> PackedWriter<'a> {
     }
 
     /// Writes a struct's tag, if it has one, and its fields one level deeper.
-    #[inline]
+    #[inline(always)]
     pub fn structure(
         &mut self,
         tag: Option<u32>,
