@@ -1,10 +1,12 @@
-//! Once it is warm, a shard allocates nothing for a raw or scalar message.
+//! Once it is warm, a shard allocates nothing for a raw or scalar message, and it frees what a burst took.
 
 use framewire::body::{BodyError, Packing};
+use framewire::testing::Simulation;
 use framewire::{App, Audience, Client, Frame, Id, Message, Server, Wire};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
 #[allow(unsafe_code, reason = "an allocator cannot be written without it; this one only counts")]
 mod counting {
@@ -13,6 +15,7 @@ mod counting {
 
     thread_local! {
         pub static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
+        pub static LIVE_BYTES: Cell<isize> = const { Cell::new(0) };
     }
 
     struct Counting;
@@ -21,10 +24,12 @@ mod counting {
     unsafe impl GlobalAlloc for Counting {
         unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
             ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+            LIVE_BYTES.set(LIVE_BYTES.get() + layout.size().cast_signed());
             unsafe { System.alloc(layout) }
         }
 
         unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+            LIVE_BYTES.set(LIVE_BYTES.get() - layout.size().cast_signed());
             unsafe { System.dealloc(pointer, layout) }
         }
     }
@@ -90,4 +95,28 @@ async fn echoes_and_broadcasts_allocate_nothing_in_the_steady_state() {
             "200 messages always allocated: {counts:?}"
         );
     }
+}
+
+#[test]
+fn the_memory_of_a_burst_is_freed_although_the_server_stays_busy() {
+    let app =
+        App::<()>::new().on_raw(1, |cx, _, frame| cx.send(&frame)).on(|cx, _, Position(of)| {
+            (0..1000).try_for_each(|room| cx.join(format!("room {room} of {of}")))
+        });
+    let simulation = Simulation::new(Server::new(app)).unwrap();
+    let (talker, visitors) = (simulation.connect(), [(); 20].map(|()| simulation.connect()));
+    let live_after_chatting = || {
+        for _ in 0..14 {
+            talker.send(&Frame::new(1, "hello")).unwrap();
+            simulation.advance(Duration::from_millis(500));
+            while talker.poll().is_some() {}
+        }
+        counting::LIVE_BYTES.get()
+    };
+    let before = live_after_chatting();
+    (0..).zip(&visitors).for_each(|(number, visitor)| visitor.send(&Position(number)).unwrap());
+    let burst = live_after_chatting() - before;
+    visitors.iter().for_each(|visitor| visitor.finish());
+    let left = live_after_chatting() - before;
+    assert!(burst > 4 << 20 && left < burst / 20, "{left} of {burst} bytes are left");
 }

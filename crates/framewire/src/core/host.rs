@@ -54,6 +54,11 @@ impl Host {
         self.rooms.len()
     }
 
+    pub fn shrink_tables(&mut self) {
+        self.rooms.shrink_to_fit();
+        self.deadlines.shrink();
+    }
+
     pub fn deadline(&self) -> Time {
         self.deadlines.next()
     }

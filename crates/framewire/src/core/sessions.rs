@@ -35,6 +35,17 @@ impl Sessions {
         self.table.remove(slot as usize)
     }
 
+    pub fn shrink_tables(&mut self) {
+        self.table.shrink_to_fit();
+        self.ready.shrink_to_fit();
+        self.dirty.shrink_to_fit();
+        self.deadlines.shrink();
+    }
+
+    pub fn len(&self) -> usize {
+        self.table.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.table.is_empty()
     }

@@ -23,6 +23,10 @@ impl<T: Ord> Deadlines<T> {
         self.0.push(Reverse((at, item)));
     }
 
+    pub fn shrink(&mut self) {
+        self.0.shrink_to_fit();
+    }
+
     #[inline]
     pub fn next(&self) -> Time {
         self.0.peek().map_or(Time::NEVER, |Reverse((at, _))| *at)

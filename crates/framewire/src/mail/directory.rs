@@ -58,6 +58,10 @@ impl Directory {
         lock(&self.rooms).get(topic).map_or(0, Presence::shards)
     }
 
+    pub fn shrink(&self) {
+        lock(&self.rooms).shrink_to_fit();
+    }
+
     pub fn topics(&self) -> Vec<Arc<[u8]>> {
         lock(&self.rooms).keys().cloned().collect()
     }

@@ -41,6 +41,8 @@ struct Membership {
 
 struct Member {
     slot: u32,
+    /// The room's index among the session's memberships.
+    position: u32,
     join: u64,
 }
 
@@ -88,9 +90,25 @@ impl Router {
         }
     }
 
+    pub fn len(&self) -> usize {
+        self.rooms.len()
+    }
+
     #[inline]
     pub fn find(&self, topic: &[u8]) -> Option<u32> {
         self.by_topic.get(topic).copied()
+    }
+
+    /// Where `room` is among the session's memberships. It searches the shorter of the two lists.
+    #[inline]
+    fn position(&self, session: &Session, room: u32) -> Option<usize> {
+        let (members, rooms) = (&self.rooms[room as usize].members, &session.cursor.rooms);
+        if members.len() < rooms.len() {
+            let member = members.iter().find(|member| member.slot == session.slot());
+            member.map(|member| member.position as usize)
+        } else {
+            rooms.iter().position(|membership| membership.room == room)
+        }
     }
 
     /// Whether the session is in the room already, or in fewer than `max` plain rooms.
@@ -123,14 +141,15 @@ impl Router {
         codec: &mut Codec,
     ) -> Option<u64> {
         let key = self.find(topic).unwrap_or_else(|| self.open(topic.into(), window()));
-        if session.cursor.rooms.iter().any(|membership| membership.room == key) {
+        if self.position(session, key).is_some() {
             return None;
         }
         self.settle(session, codec);
         let room = &mut self.rooms[key as usize];
         room.last_join = self.node.directory.next_join();
+        let position = session.cursor.rooms.len() as u32;
         session.cursor.rooms.push(Membership { room: key, index: room.members.len() as u32 });
-        room.members.push(Member { slot: session.slot(), join: room.last_join });
+        room.members.push(Member { slot: session.slot(), position, join: room.last_join });
         Some(room.last_join)
     }
 
@@ -155,20 +174,30 @@ impl Router {
     ) {
         self.settle(&mut sessions[slot], codec);
         sessions.mark_dirty(slot);
-        let is_left = |membership: &Membership| room.is_none_or(|room| room == membership.room);
-        while let Some(position) = sessions[slot].cursor.rooms.iter().rposition(is_left) {
-            let Membership { room: key, index } = sessions[slot].cursor.rooms.swap_remove(position);
-            let members = &mut self.rooms[key as usize].members;
-            members.swap_remove(index as usize);
-            if let Some(moved) = members.get(index as usize) {
-                let memberships = sessions[moved.slot].cursor.rooms.iter_mut();
-                memberships.filter(|other| other.room == key).for_each(|other| other.index = index);
-            } else if members.is_empty() {
-                let room = self.rooms.remove(key as usize);
-                self.by_topic.remove(&room.topic);
-                if room.presence.is_some() {
-                    self.node.directory.exit(&room.topic, self.shard);
-                }
+        let positions = match room {
+            Some(room) => self.position(&sessions[slot], room).map_or(0..0, |at| at..at + 1),
+            None => 0..sessions[slot].cursor.rooms.len(),
+        };
+        positions.rev().for_each(|position| self.unlink(sessions, slot, position));
+    }
+
+    /// Removes a membership from both lists, and mends the links of what takes its place in each.
+    fn unlink(&mut self, sessions: &mut Sessions, slot: u32, position: usize) {
+        let memberships = &mut sessions[slot].cursor.rooms;
+        let Membership { room: key, index } = memberships.swap_remove(position);
+        if let Some(moved) = memberships.get(position) {
+            self.rooms[moved.room as usize].members[moved.index as usize].position =
+                position as u32;
+        }
+        let members = &mut self.rooms[key as usize].members;
+        members.swap_remove(index as usize);
+        if let Some(moved) = members.get(index as usize) {
+            sessions[moved.slot].cursor.rooms[moved.position as usize].index = index;
+        } else if members.is_empty() {
+            let room = self.rooms.remove(key as usize);
+            self.by_topic.remove(&room.topic);
+            if room.presence.is_some() {
+                self.node.directory.exit(&room.topic, self.shard);
             }
         }
     }
@@ -230,7 +259,7 @@ impl Router {
                 room.members.iter().filter(|member| skip.covers(member)).map(|member| member.slot),
             );
         } else {
-            let is_member = |slot: &u32| sessions[*slot].cursor.rooms.iter().any(|m| m.room == key);
+            let is_member = |slot: &u32| self.position(&sessions[*slot], key).is_some();
             skipped.extend(skip.slot.filter(is_member));
         }
         let recipients = room.members.len() - skipped.len();
@@ -318,6 +347,13 @@ impl Router {
 
     pub fn shrink(&mut self) {
         (self.spare_logs, self.spare_bytes, self.merged) = Default::default();
+    }
+
+    pub fn shrink_tables(&mut self) {
+        self.rooms.shrink_to_fit();
+        self.by_topic.shrink_to_fit();
+        self.due.shrink();
+        self.node.directory.shrink();
     }
 }
 

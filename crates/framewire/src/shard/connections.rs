@@ -42,6 +42,12 @@ impl Connections {
         self.table.get_mut(slot as usize)?.as_mut()
     }
 
+    pub fn shrink_tables(&mut self) {
+        self.table
+            .truncate(self.table.iter().rposition(Option::is_some).map_or(0, |last| last + 1));
+        self.table.shrink_to_fit();
+    }
+
     /// Gives a session its connection, in place of any that it had.
     pub fn attach(&mut self, core: &mut Core, slot: u32, mut connection: Connection) {
         if let (Medium::Tcp(stream), Some(registry)) =

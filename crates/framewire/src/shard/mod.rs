@@ -10,6 +10,7 @@ mod listener;
 mod socket;
 mod survey;
 mod thread;
+mod tide;
 
 pub(crate) use census::Census;
 pub(crate) use connection::Connection;
@@ -27,6 +28,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
+use tide::{Slack, Tide};
 
 /// Bytes, after inflating, that one session may have read and handled before the others' turn.
 const SESSION_BUDGET: usize = 128 * 1024;
@@ -38,8 +40,8 @@ const SENDS_PER_TURN: usize = 16;
 const FLUSH_PATIENCE: Duration = Duration::from_millis(5);
 /// A larger room is flushed over several turns, as it would hold up the rest for too long.
 const LARGEST_WHOLE_FLUSH: usize = 2048;
-/// After this long without a message, the memory of a burst is given back.
-const TIDY_AFTER: Duration = Duration::from_secs(2);
+/// About what a session or a room takes in the shard's tables.
+const ENTRY_BYTES: usize = 512;
 
 pub(crate) struct Shard {
     node: Arc<Node>,
@@ -53,8 +55,7 @@ pub(crate) struct Shard {
     ending: Ending,
     mail: Mail,
     members: Vec<u32>,
-    /// When to look for idleness, and how much work had been done when that was decided.
-    tidy: (Time, u64),
+    tide: Tide,
     mail_taken: u64,
     /// The last of the node's leases whose end has been acted on.
     abandoned_term: u64,
@@ -73,7 +74,7 @@ impl Shard {
             ending: Ending::NotYet,
             mail: Mail::default(),
             members: Vec::new(),
-            tidy: (Time::NEVER, 0),
+            tide: Tide::new(),
             mail_taken: 0,
             abandoned_term: 0,
             node,
@@ -112,7 +113,7 @@ impl Shard {
             core.timers.deadline(),
             self.host.deadline(),
         ];
-        parts.into_iter().fold(self.tidy.0.min(self.ending.deadline(core.now)), Time::min)
+        parts.into_iter().fold(self.tide.deadline().min(self.ending.deadline(core.now)), Time::min)
     }
 
     pub fn turn(&mut self, clock: &dyn Fn() -> Time) {
@@ -287,19 +288,21 @@ impl Shard {
     }
 
     fn tidy(&mut self, now: Time) {
+        let core = &mut *self.core.borrow_mut();
+        let entries = core.sessions.len() + core.router.len() + self.host.len();
+        let footprint = self.connections.ledger.total(core) + entries * ENTRY_BYTES;
         let work = self.dispatcher.handled() + self.mail_taken;
-        match self.tidy {
-            (at, before) if (at <= now || at == Time::NEVER) && work != before => {
-                self.tidy = (now + TIDY_AFTER, work)
-            }
-            (at, _) if at <= now => {
-                self.tidy.0 = Time::NEVER;
-                self.core.borrow_mut().shrink();
-                self.dispatcher.shrink();
-                self.mailbox().shrink();
-                (self.mail, self.members) = Default::default();
-            }
-            _ => {}
+        let Some(slack) = self.tide.observe(now, work, footprint) else { return };
+        core.shrink();
+        self.dispatcher.shrink();
+        self.node.mailboxes[self.index].shrink();
+        (self.mail, self.members) = Default::default();
+        if slack == Slack::Ebb {
+            core.sessions.shrink_tables();
+            core.router.shrink_tables();
+            self.host.shrink_tables();
+            self.connections.shrink_tables();
+            tide::return_freed_memory();
         }
     }
 }

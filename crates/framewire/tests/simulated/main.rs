@@ -3,6 +3,7 @@
 mod accounts;
 mod handlers;
 mod limits;
+mod membership;
 mod messages;
 mod resume;
 mod schedules;
