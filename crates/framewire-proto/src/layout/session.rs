@@ -70,7 +70,27 @@ impl LayoutSession {
         (self.frame_started, self.has_decoded) = (Time::NEVER, true);
     }
 
+    #[inline]
     pub fn next<'a>(
+        &mut self,
+        inbox: &'a mut Inbox,
+        outbox: &mut Outbox,
+        ended: Option<&CloseReason>,
+        codec: &'a mut Codec,
+        now: Time,
+    ) -> Result<Option<Incoming<'a>>, CloseReason> {
+        let framer = &codec.framer;
+        let quick = layout(framer).plan(framer.direction.reverse()).quick.as_ref();
+        let plain = quick.and_then(|quick| quick.measure(inbox.queue.bytes(), framer.max_message));
+        let Some((id, body, len)) = plain else {
+            return self.next_in_general(inbox, outbox, ended, codec, now);
+        };
+        self.took_frames();
+        let frame = Frame::new(id, &inbox.queue.advance(len)[body..]);
+        Ok(Some(Incoming { kind: Kind::Message, frame }))
+    }
+
+    fn next_in_general<'a>(
         &mut self,
         inbox: &'a mut Inbox,
         outbox: &mut Outbox,

@@ -9,6 +9,8 @@ const SAMPLE: usize = 256;
 const RANDOM_DISTINCT: usize = 140;
 /// Bodies that look random can still repeat themselves, so some are tried anyway.
 const MAX_SKIPS: u32 = 256;
+/// Of those, this much is tried first: twice as far as DEFLATE looks back. A whole MiB takes 10 ms.
+const TRIAL: usize = 64 * 1024;
 
 #[derive(Debug, Default)]
 pub(crate) struct Compressor {
@@ -24,8 +26,12 @@ impl Compressor {
             self.skips_left -= 1;
             return None;
         }
-        scratch.zip.compress(Container::Deflate, body, &mut scratch.payload);
-        let smaller = scratch.payload.len() < body.len();
+        let mut shrinks = |bytes: &[u8]| {
+            scratch.zip.compress(Container::Deflate, bytes, &mut scratch.payload);
+            scratch.payload.len() < bytes.len()
+        };
+        let needs_trial = looks_random && body.len() > TRIAL;
+        let smaller = (!needs_trial || shrinks(&body[..TRIAL])) && shrinks(body);
         if looks_random {
             self.backoff = if smaller { 0 } else { (self.backoff * 2 + 1).min(MAX_SKIPS) };
             self.skips_left = self.backoff;

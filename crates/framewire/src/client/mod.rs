@@ -106,10 +106,12 @@ impl Client {
     }
 
     /// The next event, if there is one. It never waits for the network.
+    #[inline]
     pub fn poll(&self) -> Option<Event> {
         self.take_event(&mut self.0.shared.lock())
     }
 
+    #[inline]
     fn take_event(&self, state: &mut State) -> Option<Event> {
         let mut has_dispatched = false;
         let event = state.session.next_event(|| {
@@ -133,7 +135,12 @@ impl Client {
     /// Waits for the next message, through any reconnects. Cancel safe.
     pub async fn next_packet(&self) -> Result<Packet, Error> {
         loop {
-            match self.next_event().await {
+            // A waiting event is taken without the cost of a future.
+            let event = match self.poll() {
+                Some(event) => event,
+                None => self.next_event().await,
+            };
+            match event {
                 Event::Message(packet) => return Ok(packet),
                 Event::Closed(reason) => return Err(Error::Closed(reason)),
                 _ => {}

@@ -110,6 +110,7 @@ impl Session {
         self.dispatch(now, false);
     }
 
+    #[inline]
     pub fn next_event(&mut self, now: impl FnOnce() -> Time) -> Option<Event> {
         // Refilling in halves keeps the cost of a call low.
         if !self.is_starved && self.queued <= self.limits().window / 2 {
@@ -122,6 +123,7 @@ impl Session {
         Some(event)
     }
 
+    #[inline]
     fn report(&mut self, event: Event) {
         if !self.discards_events && self.closed.is_none() {
             if let Event::Message(packet) = &event {
