@@ -20,7 +20,10 @@ class OpenSsl(Case):
                 client.stdin.flush()
                 self.assertTrue(client.stdout.read(len(message)) == message)
             client.stdin.close()
-            self.assertIn(b"Protocol version: " + name, client.stderr.read())
+            report = client.stderr.read()
+            self.assertIn(b"Protocol version: " + name, report)
+            # The group that the client opens with; any other would cost a round trip.
+            self.assertIn(b"Temp Key: X25519", report)
             self.assertEqual(server.logged("closed")["reason"].split(":")[0], "closed")
 
     def test_tls_1_1_is_refused(self) -> None:

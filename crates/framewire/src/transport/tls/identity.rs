@@ -81,7 +81,7 @@ fn configure(chain: Vec<CertificateDer<'static>>, key: &Path) -> io::Result<Arc<
         let key = PrivateKeyDer::from_pem_slice(without_bom(pem)).map_err(|error| {
             io::Error::other(format!("no unencrypted PEM private key: {error}"))
         })?;
-        ServerConfig::builder_with_provider(super::provider())
+        ServerConfig::builder_with_provider(super::provider(rustls::Side::Server))
             .with_safe_default_protocol_versions()
             .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
             .map(Arc::new)

@@ -9,16 +9,18 @@ use super::layer::{Layer, Stack, invalid};
 use super::{Address, Trust};
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::ServerName;
-use rustls::{ClientConnection, Connection, InvalidMessage, ServerConnection};
+use rustls::{ClientConnection, Connection, InvalidMessage, ServerConnection, Side};
 use std::io::{self, ErrorKind, IoSlice, Read, Write};
 use std::sync::Arc;
 
 /// Named outright, as rustls cannot choose when another crate turns on a second provider.
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
-fn provider() -> Arc<CryptoProvider> {
+fn provider(side: Side) -> Arc<CryptoProvider> {
     use rustls::crypto::ring::{default_provider, kx_group};
-    // rustls puts P-384 first, which is by far the slowest, and a reconnect pays for it each time.
-    let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
+    let mut kx_groups = vec![kx_group::X25519, kx_group::SECP256R1];
+    // A rustls server that has P-384 insists on it, whatever the order. Clients open with another
+    // group, so each connect would cost one more round trip, and ten times the work.
+    kx_groups.extend((side == Side::Client).then_some(kx_group::SECP384R1));
     Arc::new(CryptoProvider { kx_groups, ..default_provider() })
 }
 

@@ -6,7 +6,7 @@ use crate::transport::Trust;
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, Side, SignatureScheme};
 use std::io;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
@@ -36,10 +36,10 @@ fn configure(
 ) -> Result<Arc<ClientConfig>, String> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(authorities);
-    let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), provider())
+    let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), provider(Side::Client))
         .build()
         .map_err(|error| format!("no certificate to trust: {error}"))?;
-    let builder = ClientConfig::builder_with_provider(provider())
+    let builder = ClientConfig::builder_with_provider(provider(Side::Client))
         .with_safe_default_protocol_versions()
         .map_err(|error| error.to_string())?;
     let verifier = Arc::new(Verifier { chains, pinned });
