@@ -42,9 +42,11 @@ impl Programs {
             finish(javac.arg(bench.join("netty/Peer.java")))?;
         }
         let (cert, key) = (work.join("cert.pem"), work.join("key.pem"));
-        let identity = rcgen::generate_simple_self_signed(["127.0.0.1".into()])?;
-        fs::write(&cert, identity.cert.pem())?;
-        fs::write(&key, identity.signing_key.serialize_pem())?;
+        // The curve of most real certificates. With P-384, the signature is nearly all of a connect.
+        let pair = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+        let params = rcgen::CertificateParams::new(["127.0.0.1".into()])?;
+        fs::write(&cert, params.self_signed(&pair)?.pem())?;
+        fs::write(&key, pair.serialize_pem())?;
         let built = Path::new("target").join(options.built.as_deref().unwrap_or("release"));
         let framewire = root.join(&built).join("framewire");
         let tokio = bench.join(&built).join("peer-tokio");

@@ -77,7 +77,11 @@ impl Results {
                 _ => "falls behind".into(),
             };
         };
+        if metric == Metric::CpuEach && value == 0.0 {
+            return "under one tick".into();
+        }
         let other = contestant.versus.as_ref().and_then(|name| self.median(row, name, metric));
+        let other = other.filter(|other| *other > 0.0);
         let ratio = other.map(|other| format!(" ({:.2}x)", metric.advantage(value, other)));
         let is_timed = !matches!(metric, Metric::Memory | Metric::CpuEach);
         let mark = if is_timed && cell.is_load_bound() { " †" } else { "" };

@@ -95,7 +95,10 @@ fn tls_acceptor(args: &Args) -> Result<TlsAcceptor> {
     let (cert, key) = files.context("tls:// needs --cert and --key")?;
     let chain = CertificateDer::pem_file_iter(cert)?.collect::<Result<_, _>>()?;
     let key = PrivateKeyDer::from_pem_file(key)?;
-    let config = ServerConfig::builder_with_provider(ring::default_provider().into());
+    let mut provider = ring::default_provider();
+    // With P-384 too, rustls would insist on it, which is ten times slower.
+    provider.kx_groups = vec![ring::kx_group::X25519, ring::kx_group::SECP256R1];
+    let config = ServerConfig::builder_with_provider(provider.into());
     let config = config.with_safe_default_protocol_versions()?.with_no_client_auth();
     Ok(Arc::new(config.with_single_cert(chain, key)?).into())
 }

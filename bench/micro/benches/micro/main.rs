@@ -1,8 +1,10 @@
-//! Framing, transforms and body encodings, without sockets.
+//! The parts of framewire, one at a time. Only `client` uses sockets.
 
 mod bodies;
+mod client;
 mod framing;
 mod pipe;
+mod rooms;
 mod transforms;
 
 use criterion::{Criterion, criterion_group, criterion_main};
@@ -16,6 +18,7 @@ fn brisk() -> Criterion {
 criterion_group! {
     name = benches;
     config = brisk();
-    targets = framing::presets, framing::dribble, transforms::each, bodies::each
+    targets = framing::presets, framing::dribble, transforms::each, bodies::each,
+        rooms::many, rooms::per_session, client::echoes
 }
 criterion_main!(benches);
