@@ -20,11 +20,17 @@ class OpenSsl(Case):
                 client.stdin.flush()
                 self.assertTrue(client.stdout.read(len(message)) == message)
             client.stdin.close()
-            report = client.stderr.read()
-            self.assertIn(b"Protocol version: " + name, report)
-            # The group that the client opens with; any other would cost a round trip.
-            self.assertIn(b"Temp Key: X25519", report)
+            self.assertIn(b"Protocol version: " + name, client.stderr.read())
             self.assertEqual(server.logged("closed")["reason"].split(":")[0], "closed")
+
+    def test_the_group_that_a_browser_opens_with_is_taken(self) -> None:
+        server = Server(self, "tls")
+        for flag in ["-tls1_2", "-tls1_3"]:
+            args = [*self.s_client(server, flag), "-groups", "X25519:P-256:P-384"]
+            outcome = subprocess.run(
+                args, input=b"", capture_output=True, timeout=PATIENCE, check=True
+            )
+            self.assertIn(b"Temp Key: X25519", outcome.stderr)
 
     def test_tls_1_1_is_refused(self) -> None:
         server = Server(self, "tls")

@@ -96,7 +96,7 @@ fn tls_acceptor(args: &Args) -> Result<TlsAcceptor> {
     let chain = CertificateDer::pem_file_iter(cert)?.collect::<Result<_, _>>()?;
     let key = PrivateKeyDer::from_pem_file(key)?;
     let mut provider = ring::default_provider();
-    // With P-384 too, rustls would insist on it, which is ten times slower.
+    // With P-384 too, rustls would insist on it, and connects would be five times slower.
     provider.kx_groups = vec![ring::kx_group::X25519, ring::kx_group::SECP256R1];
     let config = ServerConfig::builder_with_provider(provider.into());
     let config = config.with_safe_default_protocol_versions()?.with_no_client_auth();

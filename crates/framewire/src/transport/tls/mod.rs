@@ -18,8 +18,8 @@ use std::sync::Arc;
 fn provider(side: Side) -> Arc<CryptoProvider> {
     use rustls::crypto::ring::{default_provider, kx_group};
     let mut kx_groups = vec![kx_group::X25519, kx_group::SECP256R1];
-    // A rustls server that has P-384 insists on it, whatever the order. Clients open with another
-    // group, so each connect would cost one more round trip, and ten times the work.
+    // A rustls server that has P-384 insists on it, whatever the order. Most clients open with
+    // X25519, so their connects would cost one more round trip, and five times the work.
     kx_groups.extend((side == Side::Client).then_some(kx_group::SECP384R1));
     Arc::new(CryptoProvider { kx_groups, ..default_provider() })
 }
