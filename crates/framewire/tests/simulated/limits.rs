@@ -249,3 +249,37 @@ async fn buffers_that_a_burst_has_enlarged_do_not_stay_in_circulation() {
     assert!(buffered_after(30_000, 1).await >= 20 * 30_000);
     assert!(buffered_after(10, 40).await < 30_000);
 }
+
+#[tokio::test]
+async fn a_hello_has_five_seconds() {
+    let simulation = simulate(app(&Diary::default()), Wire::native(), 1);
+    let (player, handle) = (simulation.player(Default::default()), simulation.handle());
+    player.cut_next_after(framewire::Direction::ToServer, 3, Break::Silence);
+    for (span, connections) in [(ms(4_999), 1), (ms(1), 0)] {
+        simulation.advance(span);
+        assert_eq!(simulation.until(handle.stats()).await.connections, connections);
+    }
+}
+
+#[tokio::test]
+async fn an_async_handler_has_thirty_seconds() {
+    let app = App::<()>::new().on_async(async |cx, _, Say(millis)| {
+        cx.sleep(ms(millis.parse()?)).await;
+        cx.send(&say("done"))
+    });
+    let player = simulate(app, Wire::native(), 1).connect();
+    player.send(&say(29_999)).unwrap();
+    assert_eq!(player.recv::<Say>().await.unwrap().0, "done");
+    player.send(&say(30_001)).unwrap();
+    assert!(player.closed().await.detail.contains("handler_timeout of 30s"));
+}
+
+#[tokio::test]
+async fn a_server_takes_100_000_connections() {
+    let simulation = simulate(App::<()>::new(), Wire::native(), 1);
+    let _players: Vec<_> = (1..100_000).map(|_| simulation.player(Default::default())).collect();
+    let last = simulation.connect();
+    assert!(simulation.connect().closed().await.detail.contains("max_connections (100000)"));
+    assert_eq!(events(&last), [framewire::client::Event::Connected]);
+    assert_eq!(simulation.until(simulation.handle().stats()).await.sessions, 100_000);
+}
