@@ -9,6 +9,7 @@ use async_nats::jetstream::stream::{Config, DiscardPolicy, LastRawMessageErrorKi
 use async_nats::jetstream::{self, Context};
 use async_nats::{Client, ConnectOptions, Event, ServerAddr};
 use bytes::Bytes;
+use futures_util::TryStreamExt;
 use percent_encoding::percent_decode_str;
 use std::io::{self, ErrorKind};
 use std::time::Duration;
@@ -140,4 +141,13 @@ pub(crate) async fn read(store: &Store, key: &str) -> io::Result<(u64, Bytes)> {
         }
         Err(error) => Err(io::Error::other(error)),
     }
+}
+
+/// Every key that has an entry, be it an empty one.
+pub(crate) async fn keys(store: &Store) -> io::Result<Vec<String>> {
+    let subjects = store.stream.info_with_subjects(">").await.map_err(io::Error::other)?;
+    let keys = subjects.try_filter_map(|(subject, _)| {
+        std::future::ready(Ok(subject.strip_prefix(&store.prefix).map(String::from)))
+    });
+    keys.try_collect().await.map_err(io::Error::other)
 }

@@ -1,10 +1,9 @@
 //! A node is a member while its key is in the bucket of leases, which the broker expires.
 
-use crate::broker::{RETRY, read};
+use crate::broker::{RETRY, keys, read};
 use crate::member::Member;
 use async_nats::jetstream::kv::{Store, UpdateErrorKind};
 use bytes::Bytes;
-use futures_util::TryStreamExt;
 use std::collections::HashSet;
 use std::io;
 use std::time::{Duration, Instant};
@@ -76,13 +75,7 @@ impl Lease {
     }
 
     pub async fn members(&self) -> io::Result<HashSet<Member>> {
-        let subjects = self.store.stream.info_with_subjects(">").await.map_err(io::Error::other)?;
-        let members = subjects.try_filter_map(|(subject, _)| {
-            std::future::ready(Ok(subject
-                .strip_prefix(&self.store.prefix)
-                .and_then(Member::from_key)))
-        });
-        members.try_collect().await.map_err(io::Error::other)
+        Ok(keys(&self.store).await?.iter().filter_map(|key| Member::from_key(key)).collect())
     }
 
     /// Lists the members now and then, and soon after `hurry` is notified.

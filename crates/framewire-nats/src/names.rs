@@ -1,6 +1,6 @@
 //! Accounts and named rooms, in a bucket. An entry counts only while its writer's lease lasts.
 
-use crate::broker::{RETRY, read};
+use crate::broker::{RETRY, keys, read};
 use crate::lease::Lease;
 use crate::member::{Member, digest};
 use async_nats::jetstream::kv::{Store, UpdateErrorKind};
@@ -36,7 +36,9 @@ struct Registry {
 
 impl SharedNames {
     pub fn open(&self, store: Store, lease: Lease, members: watch::Receiver<HashSet<Member>>) {
-        self.0.send_replace(Some(Arc::new(Registry { store, lease, members })));
+        let registry = Arc::new(Registry { store, lease, members });
+        tokio::spawn(registry.clone().sweep());
+        self.0.send_replace(Some(registry));
     }
 
     fn registry(&self) -> Result<Arc<Registry>> {
@@ -84,19 +86,41 @@ impl Registry {
         }
     }
 
-    async fn release(&self, key: &str, holder: Place) -> io::Result<()> {
+    async fn release(self: &Arc<Self>, key: &str, holder: Place) -> io::Result<()> {
         let (revision, value) = read(&self.store, key).await?;
         if value != self.entry(holder) {
             return Ok(());
         }
         let marker =
             self.store.update(key, Bytes::new(), revision).await.map_err(io::Error::other)?;
-        let stream = self.store.stream.clone();
-        tokio::spawn(async move {
-            sleep(MARKER_LIFE).await;
-            // This fails if the name has been taken again, which has removed the marker too.
-            let _ = stream.delete_message(marker).await;
-        });
+        tokio::spawn(self.clone().forget(vec![(key.into(), marker)]));
+        Ok(())
+    }
+
+    /// Removes the entries that are free and still at these revisions.
+    async fn forget(self: Arc<Self>, entries: Vec<(String, u64)>) {
+        sleep(MARKER_LIFE).await;
+        for (key, revision) in entries {
+            match self.insist(|| self.look_up(&key)).await {
+                // If this fails, the name has been taken meanwhile, or the next sweep finds it.
+                Ok((found, None)) if found == revision => {
+                    let _ = self.store.stream.delete_message(revision).await;
+                }
+                Ok(_) => {}
+                Err(_lease_is_over) => return,
+            }
+        }
+    }
+
+    /// Forgets what nodes have left behind as they stopped or died.
+    async fn sweep(self: Arc<Self>) -> Result {
+        let mut free = Vec::new();
+        for key in self.insist(|| keys(&self.store)).await? {
+            if let (revision @ 1.., None) = self.insist(|| self.look_up(&key)).await? {
+                free.push((key, revision));
+            }
+        }
+        self.forget(free).await;
         Ok(())
     }
 

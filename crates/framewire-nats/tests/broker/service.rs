@@ -234,16 +234,37 @@ async fn freed_names_leave_nothing_in_the_broker_and_held_ones_stay() {
         second.hears("game over").await;
         second.hears("Closed").await;
     }
+    until_names(&broker, 1).await;
+    assert_eq!(Player::on(&a).await.ask("find|ada").await, "Sent");
+    second.hears("found").await;
+    assert!(second.ask("enter|0").await.starts_with('r'));
+}
+
+#[tokio::test]
+async fn a_node_that_joins_removes_the_names_that_others_left_behind() {
+    let broker = Broker::start().await;
+    let [stays, mut stops, dies] = broker.nodes().await;
+    let held = Player::after(&stays, "claim|ada").await;
+    let _others =
+        (Player::after(&stops, "claim|kit").await, Player::after(&dies, "claim|lee").await);
+    stops.signal("TERM");
+    assert!(stops.succeeds().await);
+    dies.signal("KILL");
+    // A join waits for every node, so after it the dead one's lease has ended.
+    held.ask("join|hall").await;
+    let [newcomer] = broker.nodes().await;
+    until_names(&broker, 1).await;
+    assert_eq!(Player::on(&newcomer).await.ask("find|ada").await, "Sent");
+}
+
+async fn until_names(broker: &Broker, count: u64) {
     let observer = async_nats::jetstream::new(async_nats::connect(broker.url()).await.unwrap());
     let mut names = observer.get_stream("KV_framewire-names").await.unwrap();
     let mut beat = tokio::time::interval(std::time::Duration::from_millis(200));
     in_time(async {
-        while names.info().await.unwrap().state.messages > 1 {
+        while names.info().await.unwrap().state.messages != count {
             beat.tick().await;
         }
     })
     .await;
-    assert_eq!(Player::on(&a).await.ask("find|ada").await, "Sent");
-    second.hears("found").await;
-    assert!(second.ask("enter|0").await.starts_with('r'));
 }
