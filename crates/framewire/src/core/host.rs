@@ -215,24 +215,25 @@ impl Host {
     }
 
     fn enter(&mut self, id: RoomId, session: SessionId, kind: usize, guest: &[u8]) -> Result {
-        let mut outcome =
-            Err(Fault::Unavailable(format!("there is no open room {id} of that type")));
-        if self.get(id).is_some_and(|hosted| hosted.kind == kind) {
-            self.call(id, |room, cx| {
-                let post =
-                    |cx: &RoomCx, envelope| cx.core.borrow_mut().post(session.0.target(), envelope);
-                cx.members.insert(session);
-                post(cx, Envelope::Seat { session, room: id, kind });
-                outcome = room.on(cx, Happening::Join(session, guest));
-                if outcome.is_ok() {
-                    post(cx, Envelope::Seated { session, room: id });
-                } else {
-                    cx.members.remove(session);
-                    post(cx, Envelope::Unseat { session, room: id, departure: None });
-                }
-                Ok(())
-            });
+        if self.get(id).is_none_or(|hosted| hosted.kind != kind) {
+            return Err(Fault::Unavailable(format!("there is no open room {id} of that type")));
         }
+        // This stands if `on_join` panics. As `Unavailable`, it would send the guest to the next room.
+        let mut outcome = Err(Fault::internal("the room failed as the session entered"));
+        self.call(id, |room, cx| {
+            let post =
+                |cx: &RoomCx, envelope| cx.core.borrow_mut().post(session.0.target(), envelope);
+            cx.members.insert(session);
+            post(cx, Envelope::Seat { session, room: id, kind });
+            outcome = room.on(cx, Happening::Join(session, guest));
+            if outcome.is_ok() {
+                post(cx, Envelope::Seated { session, room: id });
+            } else {
+                cx.members.remove(session);
+                post(cx, Envelope::Unseat { session, room: id, departure: None });
+            }
+            Ok(())
+        });
         outcome
     }
 

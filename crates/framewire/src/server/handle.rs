@@ -219,15 +219,20 @@ impl Handle {
     ) -> Result<RoomId> {
         let kind = self.node.routes.room_kind::<R>()?;
         let (params, guest) = (postcard::to_stdvec(&params)?, postcard::to_stdvec(&guest)?);
-        while let Some(room) = self.find_room(name).await? {
+        // Bounded, for a type of room that closes as soon as it opens.
+        let mut retries = 0..4;
+        loop {
+            let room = match self.find_room(name).await? {
+                Some(room) => room,
+                None => self.open(self.node.next_home(true), kind, Some(name), &params).await?,
+            };
             match self.seat(room, kind, session, &guest).await {
-                Err(Fault::Unavailable(_)) if !self.is_open(room).await => {}
+                Err(Fault::Unavailable(_))
+                    if retries.next().is_some() && !self.is_open(room).await => {}
                 outcome => return outcome,
             }
             self.name_released(name, room).await?;
         }
-        let room = self.open(self.node.next_home(true), kind, Some(name), &params).await?;
-        self.seat(room, kind, session, &guest).await
     }
 
     async fn name_released(&self, name: &str, closed: RoomId) -> Result {

@@ -42,7 +42,9 @@ impl Room for Table {
     }
 
     fn on_join(&mut self, cx: &mut RoomCx, _: SessionId, guest: String) -> Result {
-        if cx.members().len() > 2 {
+        if self.name == "fragile" && cx.members().len() > 1 {
+            panic!("in on_join")
+        } else if cx.members().len() > 2 {
             Err(Fault::reject(9, "full"))
         } else {
             cx.broadcast(&say(format!("{guest} sat")))
@@ -258,4 +260,14 @@ async fn a_room_with_no_grace_waits_for_its_first_member_and_closes_with_its_las
         simulation.advance(span);
         assert_eq!(simulation.until(handle.stats()).await.stateful_rooms, open);
     }
+}
+
+#[tokio::test]
+async fn a_guest_whose_entry_panics_costs_one_room_and_is_not_sent_to_the_next() {
+    let (simulation, _) = start(Wire::native());
+    let (host, guest) = (seat(&simulation, "fragile").await, simulation.connect());
+    assert!(matches!(guest.request(&Login("fragile".into())).await, Err(Error::Failed(_))));
+    simulation.advance(ms(5));
+    assert_eq!(texts(&host), ["1 sat", "Failed"]);
+    assert_eq!(simulation.until(simulation.handle().stats()).await.stateful_rooms, 0);
 }
