@@ -128,22 +128,28 @@ namespace Framewire.Transports
         private void KeepAlive()
         {
             const int IdleSeconds = 60, IntervalSeconds = 10;
+            // .NET Standard 2.1 has no names for these.
+            const SocketOptionName Idle = (SocketOptionName)3, Interval = (SocketOptionName)17;
+            byte[] values = new[] { 1, IdleSeconds * 1000, IntervalSeconds * 1000 }.SelectMany(BitConverter.GetBytes).ToArray();
             _socket.SetSocketOption(SocketOptionLevel.Socket, SocketOptionName.KeepAlive, true);
-            try
+            // Mono has only the first way, and .NET on Unix only the second.
+            _ = Works(() => _socket.IOControl(IOControlCode.KeepAliveValues, values, null)) || Works(() =>
             {
-                byte[] values = new[] { 1, IdleSeconds * 1000, IntervalSeconds * 1000 }.SelectMany(BitConverter.GetBytes).ToArray();
-                _socket.IOControl(IOControlCode.KeepAliveValues, values, null);
-            }
-            catch (PlatformNotSupportedException)
-            {
-                // .NET on Unix has these instead, which .NET Standard 2.1 has no names for.
-                const SocketOptionName Idle = (SocketOptionName)3, Interval = (SocketOptionName)17;
                 _socket.SetSocketOption(SocketOptionLevel.Tcp, Idle, IdleSeconds);
                 _socket.SetSocketOption(SocketOptionLevel.Tcp, Interval, IntervalSeconds);
-            }
-            catch (SocketException)
+            });
+        }
+
+        private static bool Works(Action setOption)
+        {
+            try
             {
-                // The system's own times apply.
+                setOption();
+                return true;
+            }
+            catch (Exception error) when (error is SocketException or NotSupportedException)
+            {
+                return false;
             }
         }
 
