@@ -50,7 +50,9 @@ pub fn each(criterion: &mut Criterion) {
         let name = |encoding| format!("body/{encoding}/{count}");
         let (encode, decode) = (body::encode_protobuf, body::decode_protobuf);
         measure(criterion, name("protobuf"), &snapshot, encode, decode);
-        measure(criterion, name("json"), &snapshot, body::encode_json, |b| body::decode_json(b));
+        measure(criterion, name("json"), &snapshot, body::json_object::encode, |b| {
+            body::decode_json(b)
+        });
         for (encoding, text) in
             [("packed", TextEncoding::Utf8), ("packed-utf-16", TextEncoding::Utf16Le)]
         {
