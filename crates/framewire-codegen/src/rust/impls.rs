@@ -115,13 +115,7 @@ fn inline(message: &MessageType) -> &'static str {
 
 /// The bytes that a field takes in a packed body, if it is one number.
 fn width(field: &Field) -> Option<usize> {
-    match field.descriptor.kind() {
-        _ if field.descriptor.is_list() => None,
-        Kind::String | Kind::Bytes | Kind::Message(_) => None,
-        Kind::Float => Some(4),
-        Kind::Double => Some(8),
-        _ => Some(field.size.into()),
-    }
+    (field.size > 0 && !field.descriptor.is_list()).then_some(field.size.into())
 }
 
 /// The statement that writes a field, and the initialiser that reads it.

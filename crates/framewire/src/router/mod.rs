@@ -118,10 +118,10 @@ impl Router {
             .rooms
             .iter()
             .map(|membership| &*self.rooms[membership.room as usize].topic);
-        let mut plain = topics.filter(|topic| Topic::name(topic).is_some());
+        let plain = topics.filter(|topic| Topic::name(topic).is_some());
         session.cursor.rooms.len() < max
-            || plain.clone().count() < max
-            || plain.any(|joined| joined == topic)
+            || plain.count() < max
+            || self.find(topic).is_some_and(|room| self.position(session, room).is_some())
     }
 
     pub fn presence(&self, room: u32) -> Option<&Presence> {

@@ -202,9 +202,8 @@ async fn a_loopback_listener_accepts_only_loopback_origins() {
 async fn a_public_listener_accepts_any_origin() {
     // Only the name is public, so that the test opens no port to the network.
     let public = "ws://game.example".parse().unwrap();
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("ws://{}", listener.local_addr().unwrap());
-    let mut peer = Raw::connect(&url.parse().unwrap()).await;
+    let (listener, address) = listener().await;
+    let mut peer = Raw::connect(&address).await;
     peer.write(request("Origin: https://portal.example\r\n").as_bytes()).await;
     let (socket, _) = listener.accept().await.unwrap();
     soon(Stream::accept(socket, &public, &Default::default())).await.unwrap();
