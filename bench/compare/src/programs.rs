@@ -42,7 +42,7 @@ impl Programs {
             finish(javac.arg(bench.join("netty/Peer.java")))?;
         }
         let (cert, key) = (work.join("cert.pem"), work.join("key.pem"));
-        // The curve of most real certificates. With P-384, the signature is nearly all of a connect.
+        // The curve that docs/deploying.md uses; rcgen's default is P-384, which is slower to sign with.
         let pair = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
         let params = rcgen::CertificateParams::new(["127.0.0.1".into()])?;
         fs::write(&cert, params.self_signed(&pair)?.pem())?;

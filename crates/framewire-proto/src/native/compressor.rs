@@ -9,7 +9,7 @@ const SAMPLE: usize = 256;
 const RANDOM_DISTINCT: usize = 140;
 /// Bodies that look random can still repeat themselves, so some are tried anyway.
 const MAX_SKIPS: u32 = 256;
-/// Of those, this much is tried first: twice as far as DEFLATE looks back. A whole MiB takes 10 ms.
+/// Of those, this much is tried first: twice as far as DEFLATE looks back.
 const TRIAL: usize = 64 * 1024;
 
 #[derive(Debug, Default)]
