@@ -28,8 +28,8 @@ pub struct NatsArgs {
     #[arg(long, value_name = "FILE", requires = "nats_cert")]
     nats_key: Option<PathBuf>,
     /// How many brokers keep the leases and names [default: 1]
-    #[arg(long, value_name = "N", requires = "nats", value_parser = clap::value_parser!(u8).range(1..=5))]
-    nats_replicas: Option<u8>,
+    #[arg(long, value_name = "N", requires = "nats")]
+    nats_replicas: Option<usize>,
     /// Where clients reach this node directly, to resume; one for each scheme; port 0 is the listener's
     #[arg(long, value_name = "URL", requires = "nats")]
     advertise: Vec<Address>,
@@ -45,7 +45,7 @@ impl NatsArgs {
             credentials: self.nats_creds,
             trust: self.nats_ca,
             identity: self.nats_cert.zip(self.nats_key),
-            replicas: self.nats_replicas.map_or(defaults.replicas, usize::from),
+            replicas: self.nats_replicas.unwrap_or(defaults.replicas),
             ..defaults
         };
         self.advertise.into_iter().fold(server.cluster(nats), Server::advertise)

@@ -1,21 +1,24 @@
 //! The connection to NATS, and the two buckets there.
 
-use crate::Nats;
 use crate::lease::LEASE;
 use crate::member::Member;
+use crate::{Nats, mistake};
 use async_nats::connection::State;
+use async_nats::jetstream::context::{CreateStreamError, CreateStreamErrorKind};
 use async_nats::jetstream::kv::Store;
 use async_nats::jetstream::stream::{Config, DiscardPolicy, LastRawMessageErrorKind};
-use async_nats::jetstream::{self, Context};
+use async_nats::jetstream::{self, Context, ErrorCode};
 use async_nats::{Client, ConnectOptions, Event, ServerAddr};
 use bytes::Bytes;
 use futures_util::TryStreamExt;
 use percent_encoding::percent_decode_str;
-use std::io::{self, ErrorKind};
+use std::fmt::Display;
+use std::io;
 use std::time::Duration;
 
 /// Short enough for several attempts at a renewal before the lease ends.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
+const MAX_REPLICAS: usize = 5;
 /// The pause before asking the broker again.
 pub(crate) const RETRY: Duration = Duration::from_millis(200);
 
@@ -29,17 +32,19 @@ pub(crate) struct Broker {
 
 impl Broker {
     pub async fn connect(nats: &Nats) -> io::Result<Self> {
-        let invalid = |text: String| io::Error::new(ErrorKind::InvalidInput, text);
         let (name, is_plain) =
             (&nats.name, |c: char| c.is_ascii_alphanumeric() || "-_".contains(c));
         if !(1..=64).contains(&name.len()) || !name.chars().all(is_plain) {
             let rule = "use up to 64 letters, digits, hyphens and underscores";
-            return Err(invalid(format!("{name:?} cannot name a cluster: {rule}")));
+            return Err(mistake(format!("{name:?} cannot name a cluster: {rule}")));
+        }
+        if !(1..=MAX_REPLICAS).contains(&nats.replicas) {
+            return Err(mistake(format!("NATS keeps from 1 to {MAX_REPLICAS} replicas")));
         }
         let urls = nats.urls.split(',').map(|url| url.trim().parse());
         let urls: Vec<ServerAddr> = urls
             .collect::<io::Result<_>>()
-            .map_err(|error| invalid(format!("the broker's URL is wrong: {error}")))?;
+            .map_err(|error| mistake(format!("the broker's URL is wrong: {error}")))?;
         let hosts: Vec<_> =
             urls.iter().map(|url| format!("{}:{}", url.host(), url.port())).collect();
         // Without a default, async-nats panics on TLS once another crate turns on a second provider.
@@ -82,17 +87,38 @@ impl Broker {
             allow_rollup: true,
             ..Config::default()
         };
-        self.jetstream.get_or_create_stream(config).await.map_err(|error| {
-            let hint = "does the broker run JetStream (nats-server -js)?";
-            io::Error::other(format!("cannot open the bucket {bucket}: {error}; {hint}"))
-        })?;
-        let store = self.jetstream.get_key_value(&bucket).await.map_err(io::Error::other)?;
+        let cannot_open = |error: &dyn Display| format!("cannot open the bucket {bucket}: {error}");
+        if let Err(error) = self.jetstream.get_or_create_stream(config).await {
+            return Err(match remedy(&error) {
+                Some(remedy) => mistake(format!("{}; {remedy}", cannot_open(&error))),
+                None => io::Error::other(cannot_open(&error)),
+            });
+        }
+        let store = self.jetstream.get_key_value(&bucket).await;
+        let store = store.map_err(|error| io::Error::other(cannot_open(&error)))?;
         match store.stream.cached_info().config.max_age {
             found if found == max_age => Ok(store),
-            found => Err(io::Error::other(format!(
+            found => Err(mistake(format!(
                 "the bucket {bucket} has a TTL of {found:?}, and must have {max_age:?}"
             ))),
         }
+    }
+}
+
+/// Other refusals may pass: two nodes race to create a bucket, or the brokers have no leader yet.
+fn remedy(error: &CreateStreamError) -> Option<&'static str> {
+    let code = match error.kind() {
+        CreateStreamErrorKind::JetStreamUnavailable => ErrorCode::JETSTREAM_NOT_ENABLED,
+        CreateStreamErrorKind::JetStream(error) => error.error_code(),
+        _ => return None,
+    };
+    match code {
+        ErrorCode::JETSTREAM_NOT_ENABLED => {
+            Some("does the broker run JetStream (nats-server -js)?")
+        }
+        ErrorCode::JETSTREAM_NOT_ENABLED_FOR_ACCOUNT => Some("enable it in the broker's accounts"),
+        ErrorCode::STREAM_REPLICAS_NOT_SUPPORTED => Some("a single broker keeps one replica"),
+        _ => None,
     }
 }
 

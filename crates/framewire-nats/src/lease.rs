@@ -2,6 +2,7 @@
 
 use crate::broker::{RETRY, keys, read};
 use crate::member::Member;
+use crate::mistake;
 use async_nats::jetstream::kv::{Store, UpdateErrorKind};
 use bytes::Bytes;
 use std::collections::HashSet;
@@ -98,7 +99,7 @@ impl Lease {
                 (String::from_utf8_lossy(&self.terms), String::from_utf8_lossy(&theirs));
             if let Some((ours, theirs)) = ours.lines().zip(theirs.lines()).find(|(a, b)| a != b) {
                 let quote = |line: &str| line.chars().take(QUOTED).collect::<String>();
-                return Err(io::Error::other(format!(
+                return Err(mistake(format!(
                     "cannot join the cluster: its node {other} has {:?}, and this one has {:?}; \
                      make them agree, or give this cluster another name",
                     quote(theirs),

@@ -112,6 +112,15 @@ impl Cluster for Nats {
     }
 }
 
+/// An error in the set-up, which trying again cannot mend.
+fn mistake(text: String) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, text)
+}
+
+fn is_mistake(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::InvalidInput
+}
+
 /// The URLs are left out, as they may hold a password.
 impl std::fmt::Debug for Nats {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

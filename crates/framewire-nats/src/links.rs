@@ -4,6 +4,7 @@ use crate::broker::Broker;
 use crate::lease::LEASE;
 use crate::link::{Link, Packet};
 use crate::member::Member;
+use crate::mistake;
 use async_nats::Subject;
 use async_nats::connection::State;
 use framewire::cluster::Gateway;
@@ -145,7 +146,7 @@ impl Links {
         let now = Instant::now();
         let mut silent = self.peers.values().filter(|peer| peer.link.wait(now) > Some(patience));
         silent.nth(tolerated).map_or(Ok(()), |Peer { member, subject, .. }| {
-            Err(io::Error::other(format!(
+            Err(mistake(format!(
                 "node {member} has a lease and has not answered for {patience:?}; \
                  does the broker let nodes publish and subscribe to subjects like {subject}?"
             )))

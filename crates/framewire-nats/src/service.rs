@@ -1,6 +1,7 @@
 //! A node's life in the cluster: it takes a lease, serves while that lasts, and takes another.
 
 use crate::broker::Broker;
+use crate::is_mistake;
 use crate::lease::{Lease, News};
 use crate::links::Links;
 use crate::member::{Member, digest};
@@ -15,6 +16,8 @@ use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, sleep_until, timeout};
 
+/// New brokers elect a leader among themselves, and then one for each bucket.
+const START_PATIENCE: Duration = Duration::from_secs(30);
 const REJOIN_PAUSE: Duration = Duration::from_millis(500);
 /// How long a node that stops waits for its last mail to be acknowledged, and then for the broker.
 const PARTING: Duration = Duration::from_secs(3);
@@ -55,26 +58,40 @@ pub(crate) async fn start(
 
 impl Service {
     async fn run(mut self) {
+        let start_by = Instant::now() + START_PATIENCE;
         loop {
             self.member.epoch += 1;
             let mut links = Links::new(self.broker.clone(), self.member, self.repair_buffer);
             let outcome = self.serve(&mut links).await;
-            if let (Err(cause), None) = (&outcome, &self.starter)
-                && std::mem::replace(&mut self.trouble, cause.to_string()) != self.trouble
-            {
-                let cause = self.trouble.escape_debug();
-                tracing::error!(%cause, "out of the cluster, and without sessions until it rejoins");
+            let tries_again = outcome.as_ref().is_err_and(|cause| match &self.starter {
+                Some(starter) => {
+                    !is_mistake(cause) && !starter.is_closed() && Instant::now() < start_by
+                }
+                None => true,
+            });
+            if let (Err(cause), true) = (&outcome, tries_again) {
+                self.report(cause);
             }
             self.gateway.abandon().await;
             // A lease that cannot be given up expires.
             let part = async { self.give_up_lease().await.and(links.say_farewell().await) };
             let _ = timeout(PARTING, part).await;
-            if let Some(starter) = self.starter.take() {
-                return drop(starter.send(outcome));
-            } else if self.gateway.is_leaving() {
-                return;
+            if !tries_again || self.gateway.is_leaving() {
+                return drop(self.starter.map(|starter| starter.send(outcome)));
             }
             sleep(REJOIN_PAUSE).await;
+        }
+    }
+
+    fn report(&mut self, cause: &io::Error) {
+        if std::mem::replace(&mut self.trouble, cause.to_string()) == self.trouble {
+            return;
+        }
+        let cause = self.trouble.escape_debug();
+        if self.starter.is_some() {
+            tracing::warn!(%cause, "cannot join the cluster yet");
+        } else {
+            tracing::error!(%cause, "out of the cluster, and without sessions until it rejoins");
         }
     }
 
@@ -141,31 +158,31 @@ impl Service {
                 alarm.as_mut().reset(due.into());
             }
             tokio::select! {
-                            () = gateway.changed() => {}
-                            () = &mut alarm => {}
-                            Some(first) = async { gateway.room().await; inbox.next().await } => {
-                                let more = std::iter::from_fn(|| inbox.next().now_or_never()?);
-                                for message in [first].into_iter().chain(more).take(BATCH) {
-                                    if links.receive(&message.payload, gateway)? {
-                                        hurry.notify_one();
-                                    }
-                                }
-                            }
-                            Some(news) = news.recv() => match news {
-                                News::Renewed(until) => {
-                                    serve_until = until;
-                                    gateway.renew(until);
-                                }
-                                News::Members(present) if present.contains(member) => {
-                                    links.set_members(&present, gateway);
-                                    members.send_replace(present);
-            links.check_reach(!is_open)?;
-                                }
-                                News::Members(_) | News::Expired => {
-                                    return Err(io::Error::other("the broker no longer has its lease"));
-                                }
-                            },
+                () = gateway.changed() => {}
+                () = &mut alarm => {}
+                Some(first) = async { gateway.room().await; inbox.next().await } => {
+                    let more = std::iter::from_fn(|| inbox.next().now_or_never()?);
+                    for message in [first].into_iter().chain(more).take(BATCH) {
+                        if links.receive(&message.payload, gateway)? {
+                            hurry.notify_one();
                         }
+                    }
+                }
+                Some(news) = news.recv() => match news {
+                    News::Renewed(until) => {
+                        serve_until = until;
+                        gateway.renew(until);
+                    }
+                    News::Members(present) if present.contains(member) => {
+                        links.set_members(&present, gateway);
+                        members.send_replace(present);
+                        links.check_reach(!is_open)?;
+                    }
+                    News::Members(_) | News::Expired => {
+                        return Err(io::Error::other("the broker no longer has its lease"));
+                    }
+                },
+            }
         }
     }
 }

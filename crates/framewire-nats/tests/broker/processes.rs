@@ -4,6 +4,7 @@ use std::process::Stdio;
 use std::time::Duration;
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
+use tokio::net::TcpSocket;
 use tokio::process::{Child, Command};
 use tokio::sync::watch;
 
@@ -95,6 +96,21 @@ impl Broker {
         Self { process, port, folder }
     }
 
+    /// Returns before they have elected a leader.
+    pub async fn three() -> [Self; 3] {
+        let member = async |name: &str, route: &str| {
+            let cluster =
+                format!("name: c, listen: \"127.0.0.1:-1\", routes: [\"nats://{route}\"]");
+            let config = format!("server_name: {name}\njetstream {{}}\ncluster {{ {cluster} }}");
+            Self::with_config(&config).await
+        };
+        // JetStream wants a route even from the first, which has no one to call yet.
+        let nobody = closed_port();
+        let first = member("first", &nobody.local_addr().unwrap().to_string()).await;
+        let seed = first.process.line("route connections on ").await;
+        [first, member("second", &seed).await, member("third", &seed).await]
+    }
+
     async fn run(folder: &TempDir, port: &str) -> (Process, String) {
         let folder = folder.path().to_str().unwrap();
         let args =
@@ -129,6 +145,13 @@ impl Broker {
         }
         nodes
     }
+}
+
+/// Bound and not listening, so that nothing else can have the port.
+pub fn closed_port() -> TcpSocket {
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    socket
 }
 
 pub fn node(args: &[&str]) -> Process {

@@ -1,21 +1,23 @@
 //! Logging in to the broker, and what is refused.
 
 use crate::player::Player;
-use crate::processes::{Broker, node};
+use crate::processes::{Broker, closed_port, node};
+use async_nats::jetstream::{self, stream};
 use futures_util::StreamExt;
+
+const WAITING: &str = "cannot join the cluster yet";
 
 async fn is_refused(args: &[&str], text: &str) {
     let mut node = node(args);
     node.line(text).await;
     assert!(!node.succeeds().await);
     assert!(!node.has_said("secret") && !node.has_said("listening"));
+    assert!(!node.has_said(WAITING), "waiting cannot mend this");
 }
 
 #[tokio::test]
 async fn mistakes_at_the_start_are_named() {
-    // Bound and not listening, so that nothing else can have the port.
-    let closed = tokio::net::TcpSocket::new_v4().unwrap();
-    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let closed = closed_port();
     let at = closed.local_addr().unwrap();
     let url = &format!("nats://ada:secret@{at}");
     is_refused(&["--nats", url], &format!("cannot connect to NATS at {at}")).await;
@@ -30,6 +32,59 @@ async fn mistakes_at_the_start_are_named() {
 async fn a_broker_without_jetstream_is_named() {
     let broker = Broker::with_config("jetstream: disabled").await;
     is_refused(&["--nats", &broker.url()], "nats-server -js").await;
+}
+
+#[tokio::test]
+async fn buckets_that_cannot_be_as_asked_are_named() {
+    let broker = Broker::start().await;
+    let url = &broker.url();
+    is_refused(&["--nats", url, "--nats-replicas", "3"], "non-clustered").await;
+    is_refused(&["--nats", url, "--nats-replicas", "6"], "from 1 to 5").await;
+    is_refused(&["--nats", url, "--nats-replicas", "0"], "from 1 to 5").await;
+    add_stream(&broker, "KV_framewire-leases").await;
+    is_refused(&["--nats", url], "must have 12s").await;
+}
+
+/// The stream has the subjects of the leases.
+async fn add_stream(broker: &Broker, name: &str) -> jetstream::Context {
+    let jetstream = jetstream::new(async_nats::connect(broker.url()).await.unwrap());
+    let (name, subjects) = (name.into(), vec!["$KV.framewire-leases.>".into()]);
+    let config = stream::Config { name, subjects, max_messages_per_subject: 1, ..<_>::default() };
+    jetstream.create_stream(config).await.unwrap();
+    jetstream
+}
+
+/// Of two nodes that create a bucket at the same moment, one may get this very refusal.
+#[tokio::test]
+async fn a_starting_node_outlasts_a_refusal_that_passes() {
+    let broker = Broker::start().await;
+    let jetstream = add_stream(&broker, "rival").await;
+    let node = node(&["--nats", &broker.url()]);
+    assert!(node.line(WAITING).await.contains("subjects overlap"));
+    jetstream.delete_stream("rival").await.unwrap();
+    assert_eq!(Player::on(&node).await.ask("claim|ada").await, "claimed");
+}
+
+#[tokio::test]
+async fn a_refusal_that_stays_ends_the_start_with_its_cause() {
+    let broker = Broker::start().await;
+    add_stream(&broker, "rival").await;
+    let mut node = node(&["--nats", &broker.url()]);
+    assert!(node.line("Error: ").await.contains("subjects overlap"));
+    assert!(!node.succeeds().await);
+}
+
+#[tokio::test]
+async fn nodes_start_together_with_three_new_brokers() {
+    let brokers = Broker::three().await;
+    let [a, b, c] =
+        brokers.each_ref().map(|broker| node(&["--nats", &broker.url(), "--nats-replicas", "3"]));
+    let (holder, listener) =
+        (Player::after(&a, "claim|ada").await, Player::after(&b, "join|hall").await);
+    let speaker = Player::after(&c, "claim|ada").await;
+    assert_eq!(holder.next().await, Err(framewire::CloseKind::Replaced));
+    let ((), heard) = tokio::join!(speaker.count("hall", 0..20), listener.follow(0..20));
+    assert_eq!(heard, Ok(()));
 }
 
 #[tokio::test]
