@@ -125,6 +125,32 @@ async fn without_a_broker_sessions_are_saved_within_the_lease_and_nodes_rejoin_l
 }
 
 #[tokio::test]
+async fn nodes_go_on_with_two_brokers_of_three() {
+    let mut brokers = Broker::three().await;
+    let urls = brokers.each_ref().map(Broker::url).join(",");
+    let [a, b] = [(); 2].map(|()| node(&["--nats", &urls, "--nats-replicas", "3"]));
+    let (speaker, listener) =
+        (Player::after(&a, "claim|ada").await, Player::after(&b, "join|hall").await);
+    let story = async {
+        sleep(Duration::from_millis(300)).await;
+        brokers[0].kill().await;
+    };
+    // An election can outlast a lease, and then either player is closed.
+    let outcome = async {
+        tokio::select! {
+            heard = listener.follow(0..2500) => heard,
+            closed = speaker.next() => Err(closed.unwrap_err()),
+        }
+    };
+    let (.., outcome) = join!(story, speaker.count("hall", 0..2500), outcome);
+    assert!(matches!(outcome, Ok(()) | Err(CloseKind::ClusterFailed)), "{outcome:?}");
+
+    let newcomer = node(&["--nats", &urls]);
+    assert_eq!(Player::on(&newcomer).await.ask("claim|ada").await, "claimed");
+    assert!(matches!(speaker.next().await, Err(CloseKind::Replaced | CloseKind::ClusterFailed)));
+}
+
+#[tokio::test]
 async fn a_broker_that_has_lost_its_store_ends_every_lease() {
     let mut broker = Broker::start().await;
     let [a, b] = broker.nodes().await;

@@ -82,6 +82,8 @@ pub struct Broker {
     pub process: Process,
     pub port: String,
     folder: TempDir,
+    /// A port that it keeps calling, which no other test may get.
+    reserved: Option<TcpSocket>,
 }
 
 impl Broker {
@@ -93,20 +95,21 @@ impl Broker {
         let folder = TempDir::new().unwrap();
         std::fs::write(folder.path().join("config"), config).unwrap();
         let (process, port) = Self::run(&folder, "-1").await;
-        Self { process, port, folder }
+        Self { process, port, folder, reserved: None }
     }
 
     /// Returns before they have elected a leader.
     pub async fn three() -> [Self; 3] {
-        let member = async |name: &str, route: &str| {
-            let cluster =
-                format!("name: c, listen: \"127.0.0.1:-1\", routes: [\"nats://{route}\"]");
-            let config = format!("server_name: {name}\njetstream {{}}\ncluster {{ {cluster} }}");
-            Self::with_config(&config).await
-        };
         // JetStream wants a route even from the first, which has no one to call yet.
         let nobody = closed_port();
-        let first = member("first", &nobody.local_addr().unwrap().to_string()).await;
+        let nowhere = nobody.local_addr().unwrap();
+        let member = async |name: &str, route: &str| {
+            let routes = format!("listen: \"127.0.0.1:-1\", routes: [\"nats://{route}\"]");
+            let cluster = format!("cluster {{ name: c{}, {routes} }}", nowhere.port());
+            Self::with_config(&format!("server_name: {name}\njetstream {{}}\n{cluster}")).await
+        };
+        let mut first = member("first", &nowhere.to_string()).await;
+        first.reserved = Some(nobody);
         let seed = first.process.line("route connections on ").await;
         [first, member("second", &seed).await, member("third", &seed).await]
     }
