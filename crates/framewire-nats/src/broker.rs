@@ -51,7 +51,7 @@ impl Broker {
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
         let _already_chosen =
             async_nats::rustls::crypto::ring::default_provider().install_default();
-        let client = options(nats, &urls[0]).await?.connect(urls).await.map_err(|error| {
+        let client = options(nats, &urls[0])?.connect(urls).await.map_err(|error| {
             io::Error::other(format!("cannot connect to NATS at {}: {error}", hosts.join(", ")))
         })?;
         let mut jetstream = jetstream::new(client.clone());
@@ -122,7 +122,7 @@ fn remedy(error: &CreateStreamError) -> Option<&'static str> {
     }
 }
 
-async fn options(nats: &Nats, url: &ServerAddr) -> io::Result<ConnectOptions> {
+fn options(nats: &Nats, url: &ServerAddr) -> io::Result<ConnectOptions> {
     let mut options = ConnectOptions::new()
         .name("framewire")
         .request_timeout(Some(REQUEST_TIMEOUT))
@@ -145,7 +145,10 @@ async fn options(nats: &Nats, url: &ServerAddr) -> io::Result<ConnectOptions> {
         (None, _) => options,
     };
     if let Some(file) = &nats.credentials {
-        options = options.credentials_file(file).await.map_err(|error| {
+        // The parser wants a line end that a pasted secret often lacks.
+        let login =
+            std::fs::read_to_string(file).and_then(|text| options.credentials(&(text + "\n")));
+        options = login.map_err(|error| {
             io::Error::new(error.kind(), format!("cannot use {}: {error}", file.display()))
         })?;
     }

@@ -1,5 +1,6 @@
 //! Nodes in their own processes, on a real nats-server. `.ci/suites/nats` runs these.
 
+mod credentials;
 mod failures;
 mod player;
 mod processes;

@@ -7,7 +7,7 @@ use futures_util::StreamExt;
 
 const WAITING: &str = "cannot join the cluster yet";
 
-async fn is_refused(args: &[&str], text: &str) {
+pub async fn is_refused(args: &[&str], text: &str) {
     let mut node = node(args);
     node.line(text).await;
     assert!(!node.succeeds().await);
