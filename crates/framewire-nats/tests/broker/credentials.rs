@@ -24,10 +24,10 @@ fn creds(account: &KeyPair) -> String {
         + &block("USER NKEY SEED", user.seed().unwrap())
 }
 
-/// Each account may store that many bytes: -1 for any number, and 0 for no JetStream.
-async fn broker_of(accounts: &[(&KeyPair, i64)]) -> Broker {
+/// The account may store that many bytes: -1 for any number, and 0 for no JetStream.
+async fn broker_of(account: &KeyPair, storage: i64) -> Broker {
     let (operator, system) = (KeyPair::new_operator(), KeyPair::new_account());
-    let known = accounts.iter().copied().chain([(&system, 0)]).map(|(account, storage)| {
+    let known = [(account, storage), (&system, 0)].map(|(account, storage)| {
         let limits =
             json!({ "conn": -1, "subs": -1, "data": -1, "payload": -1, "disk_storage": storage });
         let claims = json!({ "type": "account", "limits": limits });
@@ -37,7 +37,7 @@ async fn broker_of(accounts: &[(&KeyPair, i64)]) -> Broker {
         "jetstream {{}}\noperator: {}\nsystem_account: {}\nresolver: MEMORY\nresolver_preload {{\n{}}}",
         jwt(&operator, &operator, json!({ "type": "operator" })),
         system.public_key(),
-        known.collect::<String>(),
+        known.concat(),
     ))
     .await
 }
@@ -45,8 +45,8 @@ async fn broker_of(accounts: &[(&KeyPair, i64)]) -> Broker {
 #[tokio::test]
 async fn a_creds_file_logs_in_however_it_was_saved() {
     let account = KeyPair::new_account();
-    let (broker, file) = (broker_of(&[(&account, -1)]).await, tempfile::NamedTempFile::new());
-    let (clean, file) = (creds(&account), file.unwrap());
+    let (broker, file) = (broker_of(&account, -1).await, tempfile::NamedTempFile::new().unwrap());
+    let clean = creds(&account);
     for text in [&clean, &format!("\u{feff}{}", clean.replace('\n', "\r\n")), clean.trim_end()] {
         std::fs::write(&file, text).unwrap();
         let path = file.path().to_str().unwrap();
@@ -60,7 +60,7 @@ async fn a_creds_file_logs_in_however_it_was_saved() {
 #[tokio::test]
 async fn creds_that_cannot_serve_are_named() {
     let (plain, unknown) = (KeyPair::new_account(), KeyPair::new_account());
-    let (broker, file) = (broker_of(&[(&plain, 0)]).await, tempfile::NamedTempFile::new().unwrap());
+    let (broker, file) = (broker_of(&plain, 0).await, tempfile::NamedTempFile::new().unwrap());
     for (text, cause) in [
         (creds(&plain), "enable it in the broker's accounts"),
         (creds(&unknown), "authorization violation"),
